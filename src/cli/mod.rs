@@ -1,0 +1,74 @@
+//! The command line: a file for each command, which parses, calls a flow and prints.
+
+pub mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::gate::Decision;
+
+#[derive(Parser)]
+#[command(name = "countersign", version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Exit> {
+        match self {}
+    }
+}
+
+/// The exit codes that every command shares, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done,
+    Wait,
+    Block,
+    CouldNotRun,
+}
+
+impl From<Decision> for Exit {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Pass => Self::Done,
+            Decision::Wait => Self::Wait,
+            Decision::Block => Self::Block,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Block => 1,
+            Exit::Wait => 2,
+            Exit::CouldNotRun => 3,
+        })
+    }
+}
+
+pub fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(|error| {
+            output::error(&error);
+            Exit::CouldNotRun
+        }),
+        Err(usage) => {
+            // Nothing can be done about a closed pipe.
+            let _ = usage.print();
+            if usage.use_stderr() {
+                Exit::CouldNotRun
+            } else {
+                Exit::Done
+            }
+        }
+    };
+    exit.into()
+}

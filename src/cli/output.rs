@@ -1,0 +1,46 @@
+//! The one place that prints. Colour follows the terminal and `NO_COLOR`.
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+/// For commands that have no Markdown form.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Writes to standard output. A reader that has gone away is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    finish(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    finish(
+        written
+            .and_then(|()| out.write_all(b"\n"))
+            .and_then(|()| out.flush()),
+    )
+}
+
+/// Writes a line to standard error.
+pub fn note(text: &str) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub fn error(error: &anyhow::Error) {
+    note(&format!("countersign: {error:#}"));
+}
+
+fn finish(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}

@@ -1,0 +1,60 @@
+//! What the edges gather for the gate.
+
+use std::collections::BTreeSet;
+
+/// What only a forge knows about a pull request.
+#[derive(Debug, Clone, Default)]
+pub struct ForgeFacts {
+    /// `owner/name`.
+    pub repository: String,
+    pub number: u64,
+    pub author: String,
+    pub from_fork: bool,
+    /// The description; empty unless the author has write access.
+    pub description: String,
+    /// Its labels now, and those that the author removed: the author cannot switch quorum off.
+    pub labels: Vec<String>,
+    /// Comments by accounts with write access, other than our own review.
+    pub comments: Vec<Comment>,
+    /// The newest run of each check on the head, without our own.
+    pub checks: Vec<ForgeCheck>,
+    /// What branch protection requires, without our own.
+    pub required_checks: Vec<String>,
+    /// `Judgement::remember` from earlier runs. It can only make the verdict stricter.
+    pub remembered: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Comment {
+    pub id: u64,
+    pub author: String,
+    pub body: String,
+    /// Any writer can edit a comment, so an edited one no longer speaks for its account.
+    pub edited: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ForgeCheck {
+    pub name: String,
+    pub state: CheckState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CheckState {
+    Passed,
+    Skipped,
+    /// Queued, running, or in a state that we do not know.
+    Running,
+    Failed,
+}
+
+/// What the harness says about a change.
+#[derive(Debug, Clone, Default)]
+pub struct HarnessFacts {
+    /// The subagent id that the branch names.
+    pub id: String,
+    /// Every id in `active_subagents`.
+    pub active: Vec<String>,
+    /// What the change does to the harness that only a landing may do, a sentence each.
+    pub tampering: Vec<String>,
+}

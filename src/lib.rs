@@ -1,0 +1,15 @@
+//! Countersign: a merge gate for the work of coding agents.
+//!
+//! This library exists for the binary and its tests; only the command line is a stable interface.
+
+pub mod cli;
+
+pub mod contract;
+
+pub mod digest;
+
+pub mod gate;
+
+pub mod repo;
+
+pub mod review;

@@ -1,0 +1,9 @@
+//! Every test that needs only Rust and git, in one binary so that it links once.
+
+mod usage;
+
+use countersign_kit::Sandbox;
+
+fn sandbox() -> Sandbox {
+    Sandbox::new(env!("CARGO_BIN_EXE_countersign"))
+}
