@@ -1,5 +1,6 @@
 //! The findings of all records, merged and ranked. Pure.
 
+pub mod duplicates;
 mod input;
 
 pub use input::{Entry, FindingState, Gap, GapKind, Raised, Reviewer, Standing, Trust};
