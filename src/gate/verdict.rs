@@ -19,7 +19,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub(super) fn new(mut reasons: Vec<Reason>) -> Self {
+    pub fn new(mut reasons: Vec<Reason>) -> Self {
         reasons.sort_by(|a, b| b.effect.cmp(&a.effect).then_with(|| a.cmp(b)));
         reasons.dedup();
         let verdict = reasons.first().map_or(Decision::Pass, |worst| worst.effect);
