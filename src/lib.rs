@@ -13,3 +13,7 @@ pub mod gate;
 pub mod repo;
 
 pub mod review;
+
+pub mod reviewers;
+
+pub mod shell;

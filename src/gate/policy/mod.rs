@@ -14,6 +14,7 @@ pub use key::Key;
 pub use read::PolicyError;
 
 use crate::contract::Rank;
+use crate::reviewers::Kind;
 
 pub const FILE_NAME: &str = "countersign.toml";
 
@@ -109,7 +110,7 @@ pub struct ReviewerPolicy {
     /// The shell command that `record` runs.
     pub command: Option<String>,
     /// The format that the command prints.
-    pub kind: Option<String>,
+    pub kind: Option<Kind>,
     /// The provider that the command asks for.
     pub provider: Option<String>,
     /// The model that the command asks for.
