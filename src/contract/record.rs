@@ -1,7 +1,9 @@
 //! A worker result that meets the contract.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::terms::UNKNOWN;
 use super::{Extension, Severity};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +32,27 @@ impl Record {
             .iter()
             .chain(&self.extension.unplaced_findings)
     }
+
+    /// The outcome before any check against the disk. Findings have no part in it.
+    pub fn own_outcome(&self) -> Outcome {
+        let any_check = |outcome| self.checks.iter().any(|check| check.outcome == outcome);
+        if self.status == Status::Failed || any_check(Outcome::Fail) {
+            Outcome::Fail
+        } else if self.status == Status::Blocked
+            || any_check(Outcome::Blocked)
+            || self.observed == Observed::Unverified
+        {
+            Outcome::Blocked
+        } else if self.snapshot == Snapshot::NotCreated
+            || self.base_commit == UNKNOWN
+            || self.checks.is_empty()
+            || any_check(Outcome::Skip)
+        {
+            Outcome::Skip
+        } else {
+            Outcome::Pass
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,14 +73,15 @@ impl Snapshot {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct ManifestEntry {
     pub path: String,
     pub sha256: String,
     pub bytes: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Route {
     pub provider: String,
     pub model: String,
@@ -73,14 +97,23 @@ pub enum Observed {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+impl Observed {
+    pub fn route(&self) -> Option<&Route> {
+        match self {
+            Self::Unverified => None,
+            Self::Verified { route, .. } => Some(route),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verification {
     RuntimeMetadata,
     ProviderResponse,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Completed,
@@ -88,7 +121,7 @@ pub enum Status {
     Failed,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Outcome {
     Pass,
@@ -97,16 +130,21 @@ pub enum Outcome {
     Blocked,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Check {
     pub command: String,
     pub outcome: Outcome,
+    /// 0 for PASS, any integer for FAIL, null for SKIP and BLOCKED.
     pub exit_code: Option<i64>,
+    /// The artifact that holds the output. PASS and FAIL need one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_artifact: Option<String>,
+    /// Why it did not run. SKIP and BLOCKED need one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Usage {
     pub duration_ms: Option<f64>,
     pub tokens: Option<u64>,
