@@ -10,7 +10,11 @@ pub mod digest;
 
 pub mod gate;
 
+pub mod mask;
+
 pub mod repo;
+
+pub mod report;
 
 pub mod review;
 

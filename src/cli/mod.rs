@@ -1,5 +1,7 @@
 //! The command line: a file for each command, which parses, calls a flow and prints.
 
+pub mod judgement;
+
 pub mod output;
 
 use std::process::ExitCode;

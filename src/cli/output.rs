@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::Context;
 use serde::Serialize;
 
+use crate::report::{self, defuse};
+
 /// For commands that have no Markdown form.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -20,7 +22,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    let written = report::write_json(&mut out, value).map_err(io::Error::from);
     finish(
         written
             .and_then(|()| out.write_all(b"\n"))
@@ -35,7 +37,7 @@ pub fn note(text: &str) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    note(&format!("countersign: {error:#}"));
+    note(&defuse::terminal(&format!("countersign: {error:#}")));
 }
 
 fn finish(written: io::Result<()>) -> anyhow::Result<()> {
