@@ -12,6 +12,8 @@ pub mod gate;
 
 pub mod mask;
 
+pub mod harness;
+
 pub mod repo;
 
 pub mod report;
