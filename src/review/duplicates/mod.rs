@@ -1,11 +1,34 @@
 //! Which findings tell of the same defect, and which repeat one point in many places.
+//!
+//! Grouping takes five steps, with no model and no vocabulary beyond English function words:
+//!
+//! 1. [`claim`]: findings with the same words and place become one claim. Place, rule and reviewer
+//!    say which claims can never be one defect.
+//! 2. [`wording`]: a claim's opening becomes weighted terms, and the identifiers that it names.
+//! 3. [`neighbourhood`]: claims that are close and share rare terms are gathered into sets of
+//!    bounded size. The later steps look at one set at a time, which keeps the cost linear.
+//! 4. [`likeness`]: every pair in a set gets the cosine of its terms, less what distance, other
+//!    identifiers, a better match or a look-alike by the same reviewer say against it.
+//! 5. [`linkage`]: the two most alike groups are joined until no two are alike enough.
+//!
+//! Claims are sorted by their content and reviewers are only ever tested for equality, so neither
+//! the order of the findings nor the numbering of the reviewers can change the result.
 
-use std::collections::BTreeMap;
+mod claim;
+mod dissent;
+mod likeness;
+mod linkage;
+mod neighbourhood;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod wording;
+mod words;
+
+pub use dissent::dissents;
+pub use theme::themes;
 
 use crate::contract::Finding;
-
-/// The fewest places that make a theme.
-const THEME_PLACES: usize = 3;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Candidate<'a> {
@@ -14,32 +37,24 @@ pub struct Candidate<'a> {
     pub finding: &'a Finding,
 }
 
-/// Partitions the indices of `candidates` by defect: the same words about the same place.
+/// Partitions the indices of `candidates` by defect, each group ascending and the groups by their
+/// first member. A finding that [`dissents`] joins the one that it contradicts.
 pub fn group(candidates: &[Candidate<'_>]) -> Vec<Vec<usize>> {
-    let keys = candidates.iter().map(|c| c.finding);
-    by_key(keys.map(|finding| (&finding.place, &finding.evidence)))
-}
-
-/// Given one finding for each defect, the disjoint sets that make one point in several places.
-pub fn themes(findings: &[&Finding]) -> Vec<Vec<usize>> {
-    let keys = findings.iter().map(|f| f.rule.as_ref().ok_or(&f.evidence));
-    let mut sets = by_key(keys);
-    sets.retain(|set| set.len() >= THEME_PLACES);
-    sets
-}
-
-/// Whether the finding says that the code is fine.
-pub fn dissents(finding: &Finding) -> bool {
-    let confidence = finding.confidence.as_deref().unwrap_or_default();
-    confidence.trim().eq_ignore_ascii_case("refuted")
-}
-
-fn by_key<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<Vec<usize>> {
-    let mut sets = BTreeMap::<K, Vec<usize>>::new();
-    for (index, key) in keys.enumerate() {
-        sets.entry(key).or_default().push(index);
+    let sources = claim::Sources::sort(candidates);
+    let claims = sources.claims();
+    let mut groups = Vec::new();
+    for neighbourhood in neighbourhood::gather(&claims) {
+        let nearby: Vec<_> = neighbourhood.iter().map(|&at| &claims[at]).collect();
+        for set in linkage::join(likeness::compare(&nearby)) {
+            let members = set.iter().flat_map(|&at| nearby[at].members());
+            groups.push(members.collect());
+        }
     }
-    let mut sets: Vec<_> = sets.into_values().collect();
-    sets.sort_unstable();
+    in_order(groups)
+}
+
+fn in_order(mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    sets.iter_mut().for_each(|set| set.sort_unstable());
+    sets.sort_by_cached_key(|set| set.first().copied());
     sets
 }
