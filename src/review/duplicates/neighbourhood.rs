@@ -31,16 +31,13 @@ pub fn gather(claims: &[Claim<'_>]) -> Vec<Vec<usize>> {
 struct Link {
     earlier: u32,
     later: u32,
-    /// No line lies between the two. These links come first, so that a crowded file is cut
-    /// between its lines.
-    on_the_spot: bool,
     strength: f32,
 }
 
 impl Link {
-    fn rank(&self) -> Reverse<(bool, u32)> {
+    fn rank(&self) -> Reverse<u32> {
         // A strength is never negative, so its bits order it.
-        Reverse((self.on_the_spot, self.strength.to_bits()))
+        Reverse(self.strength.to_bits())
     }
 }
 
@@ -84,7 +81,7 @@ fn links(claims: &[Claim<'_>]) -> Vec<Link> {
         links.truncate(start + LINKS_PER_CLAIM);
         // Neighbours with no word in common can still share a rule, or contradict each other.
         let previous = later.checked_sub(1);
-        links.extend(previous.and_then(|earlier| link(claims, earlier, later, 0.0)));
+        links.extend(previous.and_then(|earlier| link(claims, earlier, later, f32::EPSILON)));
         votes.clear();
     }
     links
@@ -96,7 +93,6 @@ fn link(claims: &[Claim<'_>], earlier: u32, later: u32, shared: f32) -> Option<L
     Some(Link {
         earlier,
         later,
-        on_the_spot: a.spot == b.spot || a.spot.meets(b.spot),
         strength: shared * closeness,
     })
 }

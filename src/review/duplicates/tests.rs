@@ -313,7 +313,7 @@ fn duplicates_are_found_in_a_crowd_too_large_to_compare_in_pairs() {
         let triples: Vec<_> = (0..DEFECTS)
             .map(|n| [3 * n, 3 * n + 1, 3 * n + 2])
             .collect();
-        assert_eq!(grouped(&findings), triples, "{}", place(0, 1));
+        assert!(grouped(&findings) == triples, "{}", place(0, 1));
     }
 }
 
@@ -338,9 +338,15 @@ fn any_finding() -> impl Strategy<Value = (usize, Finding)> {
     })
 }
 
+/// Mostly small, and now and then more than one neighbourhood holds.
+fn any_review() -> impl Strategy<Value = Vec<(usize, Finding)>> {
+    let sized = |count| prop::collection::vec(any_finding(), count);
+    prop_oneof![7 => sized(0..25), 1 => sized(220..260)]
+}
+
 fn cases() -> ProptestConfig {
     ProptestConfig {
-        cases: 24,
+        cases: 32,
         rng_seed: prop::test_runner::RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -352,7 +358,7 @@ proptest! {
 
     #[test]
     fn every_finding_is_in_one_group_and_no_group_spans_files(
-        findings in prop::collection::vec(any_finding(), 0..300),
+        findings in any_review(),
     ) {
         let groups = grouped(&findings);
         let mut all = groups.concat();
@@ -368,7 +374,7 @@ proptest! {
 
     #[test]
     fn neither_order_nor_reviewer_numbers_matter(
-        (findings, order) in prop::collection::vec(any_finding(), 0..300).prop_flat_map(|findings| {
+        (findings, order) in any_review().prop_flat_map(|findings| {
             let order = Just((0..findings.len()).collect::<Vec<_>>()).prop_shuffle();
             (Just(findings), order)
         }),
