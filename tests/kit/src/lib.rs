@@ -1,8 +1,13 @@
 //! Real parts for the tests and benchmarks: sealed git repositories, records and keys.
 
+pub mod github;
+
+mod loopback;
+
 mod records;
 
 mod sandbox;
 
+pub use loopback::{http_agent, http_get};
 pub use records::{RecordBuilder, finding};
 pub use sandbox::{GOOD_RESULT, Run, Sandbox, WorkTree};
