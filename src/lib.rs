@@ -8,6 +8,8 @@ pub mod contract;
 
 pub mod digest;
 
+pub mod flow;
+
 pub mod gate;
 
 pub mod mask;

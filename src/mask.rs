@@ -198,6 +198,14 @@ fn armour_length(text: &[u8]) -> Option<usize> {
     }
 }
 
+/// The same for bytes. They come back untouched, UTF-8 or not, unless they hold a token.
+pub fn bytes(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match tokens(&String::from_utf8_lossy(bytes)) {
+        Cow::Owned(text) => Cow::Owned(text.into_bytes()),
+        Cow::Borrowed(_) => Cow::Borrowed(bytes),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

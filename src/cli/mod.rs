@@ -4,6 +4,18 @@ pub mod judgement;
 
 pub mod output;
 
+mod attach;
+
+mod check;
+
+mod status;
+
+pub mod target;
+
+mod vote;
+
+mod waive;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -18,11 +30,23 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Attach(attach::Args),
+    Vote(vote::Args),
+    Waive(waive::Args),
+    Check(check::Args),
+    Status(status::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
-        match self {}
+        match self {
+            Self::Attach(args) => attach::run(args),
+            Self::Vote(args) => vote::run(args),
+            Self::Waive(args) => waive::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Status(args) => status::run(args),
+        }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Poll<'a> {
     pub roster: Vec<&'a str>,
     /// At most one for each reviewer.
     pub ballots: Vec<Ballot<'a>>,
+    /// Concerns that no ballot raised, such as a finding by a reviewer who has not voted.
+    pub other_concerns: Vec<Concern>,
     /// Commands that some record must pass and none may fail.
     pub required_checks: Vec<&'a str>,
     /// Every check of every record, whether or not its ballot is eligible.
@@ -90,7 +92,11 @@ pub struct Tally {
 
 pub fn tally(poll: &Poll<'_>) -> Tally {
     let ballots = || poll.ballots.iter();
-    let concerns = || ballots().flat_map(|ballot| &ballot.concerns);
+    let concerns = || {
+        ballots()
+            .flat_map(|ballot| &ballot.concerns)
+            .chain(&poll.other_concerns)
+    };
     let approvals = || ballots().filter(|ballot| ballot.counts() && ballot.vote == Vote::Approve);
     let is_open =
         |concern: &&Concern| concern.critical || !can_resolve(&poll.ballots, &concern.resolved_by);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Policy;
 use crate::contract::{Fingerprint, Subject};
 
 #[derive(Debug, Clone)]
@@ -17,12 +18,26 @@ pub struct Change {
     pub conflicts: Vec<String>,
 }
 
+impl Change {
+    /// The changed paths that need a review.
+    pub fn reviewable<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = &'a str> {
+        let paths = self.edits.keys().map(String::as_str);
+        paths.filter(|path| !policy.ignores(path))
+    }
+
+    /// 64 bits of the content's hash: too many for an author to match with another edit.
+    pub fn content_tag(&self) -> &str {
+        let exact = &self.subject.content.exact;
+        exact.get(..16).unwrap_or(exact)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Edit {
     pub fingerprint: Fingerprint,
     /// A hash of the edit without its whitespace; `None` when it has nothing else.
     pub substance: Option<String>,
-    /// The file at the head; `None` for a deletion, a link or a submodule.
+    /// The file at the head; `None` for a deletion, a link, a submodule or a file past 8 MiB.
     pub file: Option<FileDigest>,
     /// First and last line at the head of each changed run. A deletion marks the lines around it.
     pub lines: Vec<(u32, u32)>,

@@ -1,50 +1,113 @@
-//! One piece of evidence, unread, with where it came from.
+//! A change's evidence, read: each item once, and in an order that its arrival does not affect.
 
-use crate::digest::sha256;
+use super::policy::Key;
+use super::{Ballot, Item, ItemKind, MAX_FINDINGS, MAX_ITEMS, Waiver, signature};
+use crate::contract::Record;
 
-#[derive(Debug, Clone)]
-pub struct Item {
-    /// SHA-256 of the bytes.
-    pub id: String,
-    /// What reports call it.
-    pub name: String,
-    pub kind: ItemKind,
-    pub origin: Origin,
-    pub bytes: Vec<u8>,
-    /// Armoured SSH signatures over the bytes.
-    pub signatures: Vec<String>,
+#[derive(Debug, Default)]
+pub struct Evidence {
+    pub records: Vec<Read<Record>>,
+    pub ballots: Vec<Read<Ballot>>,
+    pub waivers: Vec<Read<Waiver>>,
+    pub results: Vec<Item>,
+    /// What could not be read, with the reason.
+    pub quarantined: Vec<Read<String>>,
 }
 
-impl Item {
-    pub fn new(name: impl Into<String>, kind: ItemKind, origin: Origin, bytes: Vec<u8>) -> Self {
-        Self {
-            id: sha256(&bytes),
-            name: name.into(),
-            kind,
-            origin,
-            bytes,
-            signatures: Vec::new(),
+#[derive(Debug)]
+pub struct Read<T> {
+    pub item: Item,
+    pub body: T,
+    /// The keys whose signatures on it are good.
+    pub signers: Vec<Key>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TooMuch {
+    #[error("{0} records are past the limit of {MAX_ITEMS} for one change")]
+    Items(usize),
+    #[error("the records hold more than {MAX_FINDINGS} findings, the limit for one change")]
+    Findings,
+}
+
+impl Evidence {
+    /// The same bytes from two places are one item, with the better origin and all signatures.
+    pub fn distinct(mut items: Vec<Item>) -> Vec<Item> {
+        items.sort_by(|a, b| {
+            (&a.id, a.kind, &b.origin, &a.name).cmp(&(&b.id, b.kind, &a.origin, &b.name))
+        });
+        items.dedup_by(|next, kept| {
+            let same = (&next.id, next.kind) == (&kept.id, kept.kind);
+            if same {
+                kept.signatures.append(&mut next.signatures);
+            }
+            same
+        });
+        items
+    }
+
+    pub fn read(items: Vec<Item>) -> Result<Self, TooMuch> {
+        if items.len() > MAX_ITEMS {
+            return Err(TooMuch::Items(items.len()));
         }
+        let mut evidence = Self::default();
+        let mut findings = 0;
+        for item in items {
+            let (records, quarantined) = (&mut evidence.records, &mut evidence.quarantined);
+            match item.kind {
+                ItemKind::Record => {
+                    let record = Record::parse(&item.masked());
+                    findings += record
+                        .as_ref()
+                        .map_or(0, |record| record.all_findings().count());
+                    file(item, record, records, quarantined);
+                }
+                ItemKind::Ballot => {
+                    let ballot = serde_json::from_slice(&item.bytes);
+                    file(item, ballot, &mut evidence.ballots, quarantined);
+                }
+                ItemKind::Waiver => {
+                    let waiver = serde_json::from_slice(&item.bytes);
+                    file(item, waiver, &mut evidence.waivers, quarantined);
+                }
+                ItemKind::Result => evidence.results.push(item),
+            }
+            if findings > MAX_FINDINGS {
+                return Err(TooMuch::Findings);
+            }
+        }
+        Ok(evidence)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        (self.records.iter().map(|read| &read.item))
+            .chain(self.ballots.iter().map(|read| &read.item))
+            .chain(self.waivers.iter().map(|read| &read.item))
+            .chain(self.quarantined.iter().map(|read| &read.item))
+            .chain(&self.results)
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ItemKind {
-    Record,
-    Ballot,
-    Waiver,
-    /// RESULT.md.
-    Result,
+fn file<T>(
+    item: Item,
+    parsed: Result<T, impl ToString>,
+    good: &mut Vec<Read<T>>,
+    quarantined: &mut Vec<Read<String>>,
+) {
+    match parsed {
+        Ok(body) => good.push(Read::new(item, body)),
+        Err(error) => quarantined.push(Read::new(item, error.to_string())),
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    /// The subagent's folder or the pull request's description, or carried into the ref from there.
-    Author,
-    /// The evidence ref, or a file given to the command.
-    Attached,
-    /// A comment by someone with write access who is not the author.
-    Comment { login: String },
-    /// The evidence ref of another branch whose commits this change contains.
-    Borrowed { branch: String },
+impl<T> Read<T> {
+    fn new(item: Item, body: T) -> Self {
+        let signatures = item.signatures.iter();
+        let signers = signatures.filter_map(|armoured| signature::signer(&item.bytes, armoured));
+        Self {
+            signers: signers.collect(),
+            item,
+            body,
+        }
+    }
 }

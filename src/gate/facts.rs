@@ -1,6 +1,25 @@
 //! What the edges gather for the gate.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Change, Evidence, Policy};
+
+/// All that the gate knows about a change.
+pub struct Facts<'a> {
+    pub change: &'a Change,
+    pub policy: &'a Policy,
+    pub evidence: &'a Evidence,
+    /// By evidence id, the changed paths that each fresh record without fingerprints reviewed.
+    pub matched: &'a BTreeMap<String, BTreeSet<String>>,
+    pub harness: &'a HarnessFacts,
+    /// It holds the commits of a gated branch, under another name.
+    pub carries_gated_work: bool,
+    /// The names and addresses on its commits.
+    pub authors: &'a [String],
+    pub forge: Option<&'a ForgeFacts>,
+    /// `Judgement::remember` from earlier runs.
+    pub remembered: &'a BTreeSet<String>,
+}
 
 /// What only a forge knows about a pull request.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +50,8 @@ pub struct Comment {
     pub body: String,
     /// Any writer can edit a comment, so an edited one no longer speaks for its account.
     pub edited: bool,
+    /// It was written after we had reported on the present head, so that is what its author saw.
+    pub on_present_head: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Verdict;
+use super::{Verdict, Vote};
 use crate::review::{Review, Reviewer, Trust};
 
 #[derive(Debug, Clone, Serialize)]
@@ -33,6 +33,8 @@ pub struct ChangeSummary {
     pub branch: String,
     pub base: String,
     pub head: String,
+    /// Names the edit, whatever commits carry it. A waiver in a comment quotes it.
+    pub content: String,
     pub files: usize,
 }
 
@@ -58,14 +60,6 @@ pub struct BallotView {
     pub provider: Option<String>,
     /// Why it does not count, when it does not.
     pub not_counted: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Vote {
-    Approve,
-    RequestChanges,
-    Abstain,
 }
 
 /// A waiver that lifted something.

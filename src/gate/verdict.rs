@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::digest::short_id;
+
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,7 +21,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(mut reasons: Vec<Reason>) -> Self {
+    pub(super) fn new(mut reasons: Vec<Reason>) -> Self {
         reasons.sort_by(|a, b| b.effect.cmp(&a.effect).then_with(|| a.cmp(b)));
         reasons.dedup();
         let verdict = reasons.first().map_or(Decision::Pass, |worst| worst.effect);
@@ -51,6 +53,34 @@ pub struct Reason {
     pub effect: Decision,
     /// What a waiver names; for a finding, the finding's id. `None` when it cannot be waived.
     pub id: Option<String>,
+}
+
+impl Reason {
+    /// A reason that a waiver can lift. `about` tells it from others with the same code.
+    pub(super) fn new(code: Code, about: &str, message: String, next: impl Into<String>) -> Self {
+        let (effect, who) = code.meaning();
+        let can_be_waived =
+            effect != Decision::Pass && !matches!(code, Code::GitMergeConflict | Code::QuorumVeto);
+        Self {
+            code,
+            message,
+            next: next.into(),
+            who,
+            effect,
+            id: can_be_waived.then(|| short_id(&[&code.to_string(), about])),
+        }
+    }
+}
+
+/// The first few of some names, and how many more there are.
+pub(super) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let names: Vec<T> = names.into_iter().collect();
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// Who has to act.
@@ -90,6 +120,29 @@ pub enum Code {
     QuorumNotMet,
     NotGated,
     SelfReported,
+}
+
+impl Code {
+    fn meaning(self) -> (Decision, Actor) {
+        use Code::*;
+        match self {
+            ConfirmedFinding
+            | QuorumVeto
+            | CheckFailed
+            | ResultValidationFailed
+            | GitMergeConflict => (Decision::Block, Actor::Author),
+            RecordQuarantined => (Decision::Block, Actor::Reviewer),
+            UnverifiedFinding | QuorumConcern => (Decision::Wait, Actor::Author),
+            UnrankedSeverity | GuardedChange | HarnessEdited | EvidenceMissing => {
+                (Decision::Wait, Actor::Maintainer)
+            }
+            NoEvidence | StaleEvidence | UnreviewedFiles | WorkerUnfinished | ReviewerMissing
+            | QuorumNotMet => (Decision::Wait, Actor::Reviewer),
+            CheckMissing | CheckSkipped => (Decision::Wait, Actor::Author),
+            CheckRunning => (Decision::Wait, Actor::Nobody),
+            NotGated | SelfReported => (Decision::Pass, Actor::Nobody),
+        }
+    }
 }
 
 impl std::fmt::Display for Code {

@@ -159,7 +159,7 @@ impl Screen {
     }
 }
 
-fn colour(tone: Tone) -> Style {
+pub(super) fn colour(tone: Tone) -> Style {
     let colour = match tone {
         Tone::Verdict(Decision::Pass) => AnsiColor::Green,
         Tone::Verdict(Decision::Block) | Tone::Rank(Rank::Critical | Rank::High) => AnsiColor::Red,

@@ -2,6 +2,8 @@
 
 mod double;
 
+mod gate;
+
 mod usage;
 
 use countersign_kit::Sandbox;

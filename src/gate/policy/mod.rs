@@ -13,7 +13,7 @@ pub use globs::Globs;
 pub use key::Key;
 pub use read::PolicyError;
 
-use crate::contract::Rank;
+use crate::contract::{Rank, fold};
 use crate::reviewers::Kind;
 
 pub const FILE_NAME: &str = "countersign.toml";
@@ -246,6 +246,21 @@ impl Policy {
                     .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
             }),
         }
+    }
+
+    /// Whether a path needs no review. Every branch appends to the event log, which is not code.
+    pub fn ignores(&self, path: &str) -> bool {
+        path == self.harness.event_log || self.gate.ignore.matches(path)
+    }
+
+    /// The reviewer of this name, in any letter case, with the name as the policy spells it.
+    pub fn reviewer(&self, name: &str) -> Option<(&str, &ReviewerPolicy)> {
+        let wanted = fold(name);
+        let (name, reviewer) = self
+            .reviewers
+            .iter()
+            .find(|(name, _)| fold(name) == wanted)?;
+        Some((name, reviewer))
     }
 
     /// Whether anyone is known by a key.

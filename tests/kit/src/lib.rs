@@ -4,10 +4,14 @@ pub mod github;
 
 mod loopback;
 
+mod keys;
+
 mod records;
 
 mod sandbox;
 
 pub use loopback::{http_agent, http_get};
+
+pub use keys::Key;
 pub use records::{RecordBuilder, finding};
 pub use sandbox::{GOOD_RESULT, Run, Sandbox, WorkTree};

@@ -1,0 +1,13 @@
+//! The use cases. Each gathers facts, has the pure modules decide, and acts.
+
+pub mod attach;
+
+pub mod check;
+
+pub mod gather;
+
+pub mod signing;
+
+pub mod status;
+
+pub mod vote;

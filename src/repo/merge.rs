@@ -1,0 +1,128 @@
+//! What `git merge` would make of two commits, without a work tree.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+use gix::ObjectId;
+use gix::bstr::{BString, ByteSlice};
+
+use super::{Leaf, PathChange, Repo, path_text};
+
+pub struct Merged {
+    /// A file with a conflict holds git's markers.
+    pub tree: ObjectId,
+    pub conflicts: Vec<String>,
+}
+
+/// How a head stands to a base.
+pub(super) enum Relation {
+    /// The base has left alone all that the head changed since `merge_base`.
+    Disjoint {
+        merge_base: ObjectId,
+        changes: Vec<PathChange>,
+    },
+    /// Both sides touched something, so only git can say.
+    Overlapping {
+        merge_base: ObjectId,
+        changes: Vec<PathChange>,
+    },
+    /// There is more than one merge base.
+    CrissCross { merge_base: ObjectId },
+}
+
+impl Repo {
+    pub fn merge(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {
+        let Relation::Disjoint { changes, .. } = self.relate(base, head)? else {
+            return self.merge_by_git(base, head);
+        };
+        let files = changes.iter().filter(|change| !change.is_folder());
+        let edits = files.map(|change| (change.path.as_bstr(), change.after));
+        Ok(Merged {
+            tree: self.edit_tree(self.tree_of(base)?, edits)?,
+            conflicts: Vec::new(),
+        })
+    }
+
+    pub(super) fn relate(&self, base: ObjectId, head: ObjectId) -> Result<Relation> {
+        let merge_base = match self.merge_bases(base, head)?[..] {
+            [only] => only,
+            [merge_base, ..] => return Ok(Relation::CrissCross { merge_base }),
+            [] if self.common_dir().join("shallow").exists() => bail!(
+                "this shallow clone does not reach the commit where the branch began: \
+                 run `git fetch --unshallow`"
+            ),
+            [] => bail!("the branch shares no history with its base: rebase it onto the base"),
+        };
+        let start = self.tree_of(merge_base)?;
+        let changes = self.diff_trees(start, self.tree_of(head)?)?;
+        let base_tree = self.tree_of(base)?;
+        Ok(
+            if base_tree == start || self.leaves_alone(base_tree, &changes)? {
+                Relation::Disjoint {
+                    merge_base,
+                    changes,
+                }
+            } else {
+                Relation::Overlapping {
+                    merge_base,
+                    changes,
+                }
+            },
+        )
+    }
+
+    /// Whether `tree` still has, at each changed path, what the change started from. A folder that
+    /// the change only edits may differ, but must still be there: git may see a rename otherwise.
+    fn leaves_alone(&self, tree: ObjectId, changes: &[PathChange]) -> Result<bool> {
+        let listing =
+            |id| -> Result<HashMap<BString, Leaf>> { Ok(self.entries(id)?.into_iter().collect()) };
+        let mut differing = HashMap::from([(&b""[..], listing(tree)?)]);
+        for change in changes {
+            let (folder, name) = change
+                .path
+                .rsplit_once_str("/")
+                .unwrap_or((b"", &change.path));
+            let Some(entries) = differing.get(folder) else {
+                continue;
+            };
+            let edits_folder =
+                change.is_folder() && change.before.is_some() && change.after.is_some();
+            match entries.get(name.as_bstr()).copied() {
+                present if present == change.before => {}
+                Some(present) if edits_folder && present.is_folder() => {
+                    differing.insert(&change.path, listing(present.id)?);
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn merge_by_git(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {
+        let output = self
+            .git("merge-tree")
+            .args(["--write-tree", "--name-only", "--no-messages", "-z"])
+            .args([base.to_string(), head.to_string()])
+            .output()?;
+        let mut fields = output
+            .stdout
+            .split_str("\0")
+            .filter(|field| !field.is_empty());
+        let tree = fields.next().and_then(|hex| ObjectId::from_hex(hex).ok());
+        let mut conflicts: Vec<_> = fields.map(|path| path_text(path.as_bstr())).collect();
+        match (tree, output.status.code()) {
+            (Some(tree), Some(0)) => Ok(Merged { tree, conflicts }),
+            (Some(tree), Some(1)) => {
+                // Git names no file when it cannot tell where a renamed folder went.
+                if conflicts.is_empty() {
+                    conflicts.push("(a renamed folder)".into());
+                }
+                Ok(Merged { tree, conflicts })
+            }
+            _ => bail!(
+                "`git merge-tree` failed (it needs git 2.38 or later): {}",
+                output.stderr.trim().as_bstr()
+            ),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! One file's diff, with context and without line numbers.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use gix::bstr::ByteSlice;
+use gix::diff::blob::{Algorithm, Diff, InternedInput};
+
+use crate::digest::Parts;
+
+/// As in `git diff`. An edit by the base within this many lines changes what was reviewed.
+const CONTEXT: usize = 3;
+
+pub(super) struct Patch<'a> {
+    before: Vec<&'a [u8]>,
+    after: Vec<&'a [u8]>,
+    /// The changed runs of lines, before and after.
+    runs: Vec<Span>,
+}
+
+#[derive(Clone)]
+struct Span {
+    before: Range<usize>,
+    after: Range<usize>,
+}
+
+/// Runs that share context, with that context.
+struct Hunk<'p, 'a> {
+    old: &'p [&'a [u8]],
+    new: &'p [&'a [u8]],
+    /// How often the same old lines stand earlier in the file. Without it, an edit could move
+    /// between two look-alike places and keep its fingerprint.
+    occurrence: usize,
+}
+
+impl<'a> Patch<'a> {
+    pub fn new(before: &'a [u8], after: &'a [u8]) -> Self {
+        let before: Vec<_> = before.lines_with_terminator().collect();
+        let after: Vec<_> = after.lines_with_terminator().collect();
+        let runs = changed_runs(&before, &after);
+        Self {
+            before,
+            after,
+            runs,
+        }
+    }
+
+    pub fn hash_into(&self, hash: &mut Parts) {
+        for hunk in self.hunks() {
+            hash.add((hunk.occurrence as u64).to_be_bytes());
+            hash.add(hunk.old.concat()).add(hunk.new.concat());
+        }
+    }
+
+    /// A hash of what changed besides whitespace, if anything did.
+    pub fn substance(&self) -> Option<String> {
+        let (before, after) = (
+            without_whitespace(&self.before),
+            without_whitespace(&self.after),
+        );
+        let mut hash = None;
+        for run in changed_runs(&before, &after) {
+            let (old, new) = (before[run.before].concat(), after[run.after].concat());
+            if old != new {
+                hash.get_or_insert_with(Parts::default).add(old).add(new);
+            }
+        }
+        hash.as_mut().map(Parts::finish)
+    }
+
+    /// First and last line of each changed run, counted from 1. A deletion marks its neighbours.
+    pub fn changed_lines(&self) -> Vec<(u32, u32)> {
+        let line = |number: usize| u32::try_from(number.max(1)).unwrap_or(u32::MAX);
+        let lines = |run: &Span| match &run.after {
+            gone if gone.is_empty() => (line(gone.start), line(gone.start + 1)),
+            new => (line(new.start + 1), line(new.end)),
+        };
+        self.runs.iter().map(lines).collect()
+    }
+
+    /// What this same edit makes of another version of the file, if it fits there.
+    pub fn apply_to(&self, other: &[u8]) -> Option<Vec<u8>> {
+        let lines: Vec<_> = other.lines_with_terminator().collect();
+        let index = LineIndex::of(&lines);
+        let (mut result, mut done) = (Vec::new(), 0);
+        for hunk in self.hunks() {
+            let start = index.places_of(hunk.old).nth(hunk.occurrence)?;
+            result.extend(lines.get(done..start)?.concat());
+            result.extend(hunk.new.concat());
+            done = start + hunk.old.len();
+        }
+        result.extend(lines.get(done..)?.concat());
+        Some(result)
+    }
+
+    fn hunks(&self) -> Vec<Hunk<'_, 'a>> {
+        let mut spans: Vec<Span> = Vec::new();
+        for run in &self.runs {
+            let lead = run.before.start.min(CONTEXT);
+            let trail = (self.before.len() - run.before.end).min(CONTEXT);
+            let ends = (run.before.end + trail, run.after.end + trail);
+            match spans.last_mut() {
+                Some(last) if last.before.end + lead >= run.before.start => {
+                    (last.before.end, last.after.end) = ends;
+                }
+                _ => spans.push(Span {
+                    before: run.before.start - lead..ends.0,
+                    after: run.after.start - lead..ends.1,
+                }),
+            }
+        }
+        let index = LineIndex::of(&self.before);
+        let hunk = |span: Span| {
+            let old = &self.before[span.before.clone()];
+            let earlier = index
+                .places_of(old)
+                .take_while(|&place| place < span.before.start);
+            Hunk {
+                old,
+                new: &self.after[span.after],
+                occurrence: earlier.count(),
+            }
+        };
+        spans.into_iter().map(hunk).collect()
+    }
+}
+
+fn changed_runs<T: AsRef<[u8]>>(before: &[T], after: &[T]) -> Vec<Span> {
+    let mut input = InternedInput::<&[u8]>::default();
+    input.update_before(before.iter().map(AsRef::as_ref));
+    input.update_after(after.iter().map(AsRef::as_ref));
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_no_heuristic(&input);
+    let wide = |range: Range<u32>| range.start as usize..range.end as usize;
+    diff.hunks()
+        .map(|hunk| Span {
+            before: wide(hunk.before),
+            after: wide(hunk.after),
+        })
+        .collect()
+}
+
+fn without_whitespace(lines: &[&[u8]]) -> Vec<Vec<u8>> {
+    let squeezed = lines
+        .iter()
+        .map(|line| line.fields().collect::<Vec<_>>().concat());
+    squeezed.filter(|line| !line.is_empty()).collect()
+}
+
+/// Finds runs of lines by way of their rarest line.
+struct LineIndex<'p, 'a> {
+    lines: &'p [&'a [u8]],
+    places: HashMap<&'a [u8], Vec<usize>, foldhash::fast::RandomState>,
+}
+
+impl<'p, 'a> LineIndex<'p, 'a> {
+    fn of(lines: &'p [&'a [u8]]) -> Self {
+        let mut places = HashMap::<_, Vec<_>, _>::default();
+        for (place, &line) in lines.iter().enumerate() {
+            places.entry(line).or_default().push(place);
+        }
+        Self { lines, places }
+    }
+
+    fn places_of<'s>(&'s self, run: &'s [&[u8]]) -> impl Iterator<Item = usize> + 's {
+        let places = |line: &&[u8]| self.places.get(*line).map_or(&[][..], Vec::as_slice);
+        let rarest = run
+            .iter()
+            .map(places)
+            .enumerate()
+            .min_by_key(|(_, found)| found.len());
+        let (offset, found) = rarest.unwrap_or((0, &[0]));
+        let starts = found
+            .iter()
+            .filter_map(move |place| place.checked_sub(offset));
+        starts.filter(move |&start| self.lines.get(start..start + run.len()) == Some(run))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn hash(before: &str, after: &str) -> String {
+        let mut hash = Parts::default();
+        Patch::new(before.as_bytes(), after.as_bytes()).hash_into(&mut hash);
+        hash.finish()
+    }
+
+    #[test]
+    fn lines_added_far_above_leave_the_fingerprint_alone() {
+        let (before, after) = ("a\nb\nc\nd\ne\n", "a\nb\nc\nd\nE\n");
+        let shifted = hash(&format!("new\n{before}"), &format!("new\n{after}"));
+        assert_eq!(hash(before, after), shifted);
+    }
+
+    #[test]
+    fn the_same_edit_in_a_look_alike_place_is_another_edit() {
+        let block = "1\n2\n3\nx\n4\n5\n6\n";
+        let edited = block.replace('x', "y");
+        let before = block.repeat(2);
+        assert_ne!(
+            hash(&before, &format!("{edited}{block}")),
+            hash(&before, &format!("{block}{edited}"))
+        );
+    }
+
+    #[test]
+    fn whitespace_changes_the_fingerprint_but_not_the_substance() {
+        let (before, tight, loose) = ("a\nb\n", "a\nf(x)\nb\n", "a \n\n  f( x\n)\nb\n");
+        assert_ne!(hash(before, tight), hash(before, loose));
+        let substance = |after: &str| Patch::new(before.as_bytes(), after.as_bytes()).substance();
+        assert_eq!(substance(tight), substance(loose));
+        assert_ne!(substance(tight), substance("a\nf(y)\nb\n"));
+        assert_eq!(substance("a\n\n\tb\n"), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        /// So two different results from one start never share a fingerprint.
+        #[test]
+        fn the_hunks_alone_rebuild_the_file(
+            before in "([ab]\n){0,40}a?",
+            after in "([abc]\n){0,40}a?",
+        ) {
+            let patch = Patch::new(before.as_bytes(), after.as_bytes());
+            prop_assert_eq!(patch.apply_to(before.as_bytes()), Some(after.clone().into_bytes()));
+        }
+    }
+}
