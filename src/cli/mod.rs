@@ -8,9 +8,15 @@ mod attach;
 
 mod check;
 
+mod quorum;
+
+mod snapshot;
+
 mod status;
 
 pub mod target;
+
+mod validate;
 
 mod vote;
 
@@ -32,20 +38,40 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Attach(attach::Args),
+
     Vote(vote::Args),
+
     Waive(waive::Args),
+
     Check(check::Args),
+
     Status(status::Args),
+
+    Snapshot(snapshot::Args),
+
+    Validate(validate::Args),
+
+    Quorum(quorum::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Attach(args) => attach::run(args),
+
             Self::Vote(args) => vote::run(args),
+
             Self::Waive(args) => waive::run(args),
+
             Self::Check(args) => check::run(args),
+
             Self::Status(args) => status::run(args),
+
+            Self::Snapshot(args) => snapshot::run(args),
+
+            Self::Validate(args) => validate::run(args),
+
+            Self::Quorum(args) => quorum::run(args),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The worker-result and quorum formats, and their validation. Pure.
 
+mod envelope;
 mod extension;
 mod invalid;
 mod json;
 mod place;
+pub mod quorum;
 mod read;
 mod read_extras;
 mod record;
@@ -12,6 +14,7 @@ mod severity;
 mod snapshot;
 pub mod tally;
 mod terms;
+pub mod validation;
 mod write;
 
 pub use extension::{Content, Extension, Fingerprint, Role, Subject};

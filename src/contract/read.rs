@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::json::{Document, Node, excerpt};
 use super::read_extras::{read_extension, read_finding};
-use super::snapshot::{is_artifact_path, read_snapshot};
+use super::snapshot::{read_artifact_path, read_snapshot};
 use super::terms::{Distinct, Object, Read, UNKNOWN, is_unknown};
 use super::{
     Check, Extension, Invalid, Observed, Outcome, Place, Record, Route, Snapshot, Status, Usage,
@@ -18,7 +18,7 @@ impl Record {
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         let document = Document::parse(bytes)?;
         let record = document.root().object().and_then(|object| {
-            let mut record = read_record(&object)?;
+            let mut record = read_record(&object, LeadingDot::Accepted)?;
             read_extension(&object, &mut record)?;
             Ok(record)
         });
@@ -26,8 +26,15 @@ impl Record {
     }
 }
 
+/// Whether a `file_line` may open with `./`. The format's own validator refuses it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LeadingDot {
+    Accepted,
+    Refused,
+}
+
 /// The contract alone, to which `countersign` is an extra key like any other.
-pub(super) fn read_record(object: &Object<'_>) -> Read<Record> {
+pub(super) fn read_record(object: &Object<'_>, dot: LeadingDot) -> Read<Record> {
     let task_id = object.get("task_id")?.text()?;
     let goal = object.get("goal")?.text()?;
     let base_commit = object.get("base_commit")?;
@@ -46,7 +53,7 @@ pub(super) fn read_record(object: &Object<'_>) -> Read<Record> {
         observed: read_observed(object.get("observed")?, &requested, &declared)?,
         status: read_status(object.get("status")?, is_explained)?,
         findings: (object.get("findings")?)
-            .each(|node| read_finding(node, |place| read_place(place, &snapshot).map(Some)))?,
+            .each(|node| read_finding(node, |place| read_place(place, &snapshot, dot).map(Some)))?,
         checks: (object.get("checks")?).each(|node| read_check(node, &declared, &mut commands))?,
         usage: read_usage(object.get("usage")?, &declared)?,
         extension: Extension::default(),
@@ -81,9 +88,8 @@ impl<'a> Declared<'a> {
 }
 
 fn read_artifacts(node: Node<'_>) -> Read<Vec<String>> {
-    let wanted = "a relative path with `/` between parts, and no `.`, `..`, `:` or `#`";
     let mut paths = Distinct::default();
-    node.each(|item| paths.admit(item, item.string(wanted, is_artifact_path)?))
+    node.each(|item| paths.admit(item, read_artifact_path(item)?))
 }
 
 fn read_route(object: &Object<'_>) -> Read<Route> {
@@ -135,10 +141,11 @@ fn read_status(node: Node<'_>, is_explained: bool) -> Read<Status> {
     Err(node.fault(problem, "add a `reason` or an open question"))
 }
 
-fn read_place(node: Node<'_>, snapshot: &Snapshot) -> Read<Place> {
-    let place = node
-        .as_str()
-        .and_then(|text| Place::parse_among(&text, snapshot.files()));
+fn read_place(node: Node<'_>, snapshot: &Snapshot, dot: LeadingDot) -> Read<Place> {
+    let text = node.as_str().unwrap_or_default();
+    let is_plain = dot == LeadingDot::Accepted || !text.starts_with("./");
+    node.require(is_plain, "the path without `./`")?;
+    let place = Place::parse_among(&text, snapshot.files());
     place.ok_or_else(|| node.expected("one of the snapshot's paths and a line, as in \"a.rs:10\""))
 }
 

@@ -190,7 +190,18 @@ pub(super) fn read_snapshot(node: Node<'_>, base_commit: Node<'_>) -> Read<Snaps
     })
 }
 
-pub(super) fn read_manifest(node: Node<'_>) -> Read<Vec<ManifestEntry>> {
+pub(super) fn read_artifact_path(node: Node<'_>) -> Read<String> {
+    let wanted = "a relative path with `/` between parts, and no `.`, `..`, `:` or `#`";
+    node.string(wanted, is_artifact_path)
+}
+
+pub(super) fn read_artifact_manifest(node: Node<'_>) -> Read<Vec<ManifestEntry>> {
+    let files = read_manifest(node)?;
+    node.each(|item| read_artifact_path(item.object()?.get("path")?))?;
+    Ok(files)
+}
+
+fn read_manifest(node: Node<'_>) -> Read<Vec<ManifestEntry>> {
     let files = node.each(|item| {
         let [path, sha256, bytes] = item.exactly(["path", "sha256", "bytes"])?;
         let entry = ManifestEntry {

@@ -47,8 +47,8 @@ impl<'a> Node<'a> {
     /// The fault of finding this value where `wanted` belongs.
     pub fn expected(self, wanted: &str) -> Fault {
         let found = match self.raw().as_bytes().first() {
-            Some(b'{') => "an object".to_owned(),
-            Some(b'[') => "an array".to_owned(),
+            Some(b'{') if self.raw().contains('\n') => "an object".to_owned(),
+            Some(b'[') if self.raw().contains('\n') => "an array".to_owned(),
             _ => excerpt(self.raw()),
         };
         self.fault(format!("found {found}"), format!("write {wanted}"))
@@ -77,6 +77,22 @@ impl<'a> Node<'a> {
 
     pub fn text(self) -> Read<String> {
         self.string("a string that is not blank", is_text)
+    }
+
+    pub fn text_up_to(self, most: usize) -> Read<String> {
+        let text = self.text()?;
+        let fits = text.chars().count() <= most;
+        self.require(fits, &format!("at most {most} characters"))
+            .map(|()| text)
+    }
+
+    /// An array of distinct short texts.
+    pub fn set(self, least: usize, most: usize) -> Read<Vec<String>> {
+        let mut seen = Distinct::default();
+        let items = self.items_between(least, most)?.into_iter();
+        items
+            .map(|item| seen.admit(item, item.text_up_to(2048)?))
+            .collect()
     }
 
     /// One of the strings that name `T`'s variants.

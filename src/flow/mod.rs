@@ -4,6 +4,8 @@ pub mod attach;
 
 pub mod check;
 
+pub mod disk;
+
 pub mod gather;
 
 pub mod signing;

@@ -19,7 +19,6 @@ mod text;
 pub use complete::{Completed, Completion, Files, Part, complete, warn_past_gate};
 pub use event::{Event, EventKind};
 pub use features::lists;
-pub use features::lists;
 pub use reconcile::reconcile;
 pub use refusal::{Refusal, RefusalCode};
 pub use result::{ResultFault, check_result};

@@ -3,6 +3,7 @@
 mod change;
 pub mod evidence;
 mod git;
+mod head;
 mod history;
 mod merge;
 mod objects;
@@ -19,6 +20,7 @@ use tempfile::TempDir;
 pub use change::{Comparison, path_text};
 pub use git::Git;
 pub use gix::ObjectId;
+pub use head::head_of;
 pub use history::CommitInfo;
 pub use merge::Merged;
 pub use objects::{Leaf, PathChange};
@@ -60,9 +62,8 @@ impl Repo {
 
     fn new(mut gix: gix::Repository) -> Self {
         gix.object_cache_size_if_unset(OBJECT_CACHE_BYTES);
-        let storage = gix.config_snapshot().string("extensions.refStorage");
         Self {
-            reftable: storage.is_some_and(|storage| storage == "reftable"),
+            reftable: uses_reftable(&gix),
             gix,
             git_env: Vec::new(),
             _quarantine_view: None,
@@ -148,6 +149,11 @@ impl Repo {
         let (name, owner) = (parts.next()?, parts.next()?);
         Some(format!("{owner}/{name}"))
     }
+}
+
+fn uses_reftable(repo: &gix::Repository) -> bool {
+    let storage = repo.config_snapshot().string("extensions.refStorage");
+    storage.is_some_and(|storage| storage == "reftable")
 }
 
 /// A replace ref would let a branch show the gate one thing and deliver another.

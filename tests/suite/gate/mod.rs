@@ -66,15 +66,3 @@ fn gaps(run: &Run) -> Vec<String> {
     gaps.map(|gap| gap["kind"].as_str().unwrap().to_owned())
         .collect()
 }
-
-/// The id of the first reason with this code.
-#[track_caller]
-fn reason_id(run: &Run, code: &str) -> String {
-    let report = run.json();
-    let reason = report["reasons"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|it| it["code"] == code);
-    reason.unwrap()["id"].as_str().unwrap().to_owned()
-}
