@@ -61,12 +61,19 @@ pub struct Subject {
 pub struct Fingerprint(pub String);
 
 /// The whole of a change's edits.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     /// A hash of every path's fingerprint.
     pub exact: String,
     /// The same with whitespace left out, which tells a fix from a mere push.
     pub substance: String,
+}
+
+/// `substance` is aligned without blank lines, so a rebase can move it while the edit stays the same.
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        self.exact == other.exact
+    }
 }
 
 impl Content {

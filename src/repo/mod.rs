@@ -156,7 +156,12 @@ fn uses_reftable(repo: &gix::Repository) -> bool {
     storage.is_some_and(|storage| storage == "reftable")
 }
 
-/// A replace ref would let a branch show the gate one thing and deliver another.
 fn options() -> gix::open::Options {
-    gix::open::Options::default().config_overrides(["core.useReplaceRefs=false", REF_LOCK_PATIENCE])
+    gix::open::Options::default().config_overrides([
+        // A replace ref would let a branch show the gate one thing and deliver another.
+        "core.useReplaceRefs=false",
+        // Otherwise a pack that `git fetch` has just written stays unseen for a while.
+        "gitoxide.objects.refreshAfter=0",
+        REF_LOCK_PATIENCE,
+    ])
 }

@@ -60,9 +60,12 @@ impl<'a> Patch<'a> {
         );
         let mut hash = None;
         for run in changed_runs(&before, &after) {
+            // With the line above, so that moving a line is more than whitespace.
+            let above = before[run.before.start.saturating_sub(1)..run.before.start].concat();
             let (old, new) = (before[run.before].concat(), after[run.after].concat());
             if old != new {
-                hash.get_or_insert_with(Parts::default).add(old).add(new);
+                let hash = hash.get_or_insert_with(Parts::default);
+                hash.add(above).add(old).add(new);
             }
         }
         hash.as_mut().map(Parts::finish)
@@ -214,6 +217,7 @@ mod tests {
         let substance = |after: &str| Patch::new(before.as_bytes(), after.as_bytes()).substance();
         assert_eq!(substance(tight), substance(loose));
         assert_ne!(substance(tight), substance("a\nf(y)\nb\n"));
+        assert_ne!(substance(tight), substance("a\nb\nf(x)\n"));
         assert_eq!(substance("a\n\n\tb\n"), None);
     }
 

@@ -129,14 +129,15 @@ fn the_latest_result_stands_even_if_it_repeats_an_older_one() {
     let repo = project("");
     repo.add_harness(&["FEAT-1"]);
     let outside = repo.sandbox.dir("outside");
-    for (text, verdict, code) in [
-        (GOOD_RESULT, "pass", "SELF_REPORTED"),
-        ("Tests passed: no\n", "block", "RESULT_VALIDATION_FAILED"),
-        (GOOD_RESULT, "pass", "SELF_REPORTED"),
+    let refused = ["RESULT_VALIDATION_FAILED", "NO_EVIDENCE"];
+    for (text, verdict, codes) in [
+        (GOOD_RESULT, "pass", &["SELF_REPORTED"][..]),
+        ("Tests passed: no\n", "block", &refused),
+        (GOOD_RESULT, "pass", &["SELF_REPORTED"]),
     ] {
         outside.write("RESULT.md", text);
         repo.countersign(&["attach", "../outside/RESULT.md", "--branch", BRANCH])
             .exits(0);
-        expect(check(&repo), verdict, &[code]);
+        expect(check(&repo), verdict, codes);
     }
 }
