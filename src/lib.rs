@@ -2,6 +2,8 @@
 //!
 //! This library exists for the binary and its tests; only the command line is a stable interface.
 
+pub mod action;
+
 pub mod cli;
 
 pub mod contract;
@@ -9,6 +11,8 @@ pub mod contract;
 pub mod digest;
 
 pub mod flow;
+
+pub mod forge;
 
 pub mod gate;
 
