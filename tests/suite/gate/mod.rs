@@ -2,6 +2,7 @@
 
 mod attach;
 mod policy;
+mod properties;
 mod table;
 
 use countersign_kit::{Run, WorkTree};
