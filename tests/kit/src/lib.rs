@@ -6,6 +6,8 @@ mod loopback;
 
 mod keys;
 
+pub mod manual;
+
 mod records;
 
 mod sandbox;
