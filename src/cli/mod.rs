@@ -10,6 +10,10 @@ mod check;
 
 mod quorum;
 
+mod record;
+
+mod schema;
+
 mod snapshot;
 
 mod status;
@@ -37,6 +41,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Record(Box<record::Args>),
+
     Attach(attach::Args),
 
     Vote(vote::Args),
@@ -52,11 +58,15 @@ enum Command {
     Validate(validate::Args),
 
     Quorum(quorum::Args),
+
+    Schema(schema::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Record(args) => record::run(*args),
+
             Self::Attach(args) => attach::run(args),
 
             Self::Vote(args) => vote::run(args),
@@ -72,6 +82,8 @@ impl Command {
             Self::Validate(args) => validate::run(args),
 
             Self::Quorum(args) => quorum::run(args),
+
+            Self::Schema(args) => schema::run(args),
         }
     }
 }

@@ -24,6 +24,13 @@ impl Record {
     }
 }
 
+impl Finding {
+    /// The bytes that it takes in a record, before indentation.
+    pub fn written_size(&self) -> usize {
+        json!(FindingJson::from(self)).to_string().len()
+    }
+}
+
 impl Snapshot {
     pub fn to_json(&self) -> Value {
         json!(SnapshotJson::from(self))

@@ -8,6 +8,8 @@ pub mod disk;
 
 pub mod gather;
 
+pub mod record;
+
 pub mod signing;
 
 pub mod status;

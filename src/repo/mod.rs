@@ -1,6 +1,7 @@
 //! The local repository: refs, objects, changes, merges and the evidence refs.
 
 mod change;
+mod checkout;
 pub mod evidence;
 mod git;
 mod head;
@@ -18,6 +19,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempDir;
 
 pub use change::{Comparison, path_text};
+pub use checkout::Checkout;
 pub use git::Git;
 pub use gix::ObjectId;
 pub use head::head_of;

@@ -53,7 +53,7 @@ pub enum Confidence {
 }
 
 /// In the subset that the providers' strict modes take: every key required, no references or bounds.
-pub fn answer_schema() -> Schema {
+pub fn schema() -> Schema {
     let without_bounds = |schema: &mut Schema| {
         schema.remove("format");
         schema.remove("minimum");

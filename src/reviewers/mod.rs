@@ -1,6 +1,6 @@
 //! A reviewer's raw output, read into findings, route, status and usage. Pure.
 
-mod answer;
+pub mod answer;
 mod api;
 mod cargo;
 mod claude;
@@ -20,11 +20,10 @@ mod sarif;
 #[cfg(test)]
 mod tests;
 
-pub use answer::{PROMPT, answer_schema};
 pub use infer::infer;
 pub use kind::Kind;
 pub use place::Roots;
-pub use preset::{GEMINI_POLICY, OPENCODE_CONFIG, PRESETS, Preset};
+pub use preset::{GEMINI_POLICY, OPENCODE_CONFIG, PRESETS, Preset, Tool};
 pub use reading::{Cause, Failure, Reading, Seen, Spent};
 
 use json::Stream;

@@ -1,6 +1,31 @@
 //! How to run each well-known agent as a read-only reviewer.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::Kind;
+
+/// An agent whose command line Countersign knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Tool {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+}
+
+impl Tool {
+    pub fn preset(self) -> &'static Preset {
+        let [claude, codex, gemini, opencode] = &PRESETS;
+        match self {
+            Self::Claude => claude,
+            Self::Codex => codex,
+            Self::Gemini => gemini,
+            Self::Opencode => opencode,
+        }
+    }
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Preset {

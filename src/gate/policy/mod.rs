@@ -14,7 +14,7 @@ pub use key::Key;
 pub use read::PolicyError;
 
 use crate::contract::{Rank, fold};
-use crate::reviewers::Kind;
+use crate::reviewers::{Kind, Tool};
 
 pub const FILE_NAME: &str = "countersign.toml";
 
@@ -107,6 +107,8 @@ pub struct ReviewerPolicy {
     pub key: Option<Key>,
     /// The forge account that posts this reviewer's records as comments.
     pub login: Option<String>,
+    /// A known agent, which gives `command`, `kind`, `provider` and `model` their defaults.
+    pub tool: Option<Tool>,
     /// The shell command that `record` runs.
     pub command: Option<String>,
     /// The format that the command prints.

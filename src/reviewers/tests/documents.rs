@@ -92,7 +92,7 @@ fn half_a_surrogate_pair_does_not_cost_the_review() {
 
 #[test]
 fn the_schema_is_strict_and_every_key_in_it_is_read() {
-    let schema = crate::reviewers::answer_schema().to_value();
+    let schema = crate::reviewers::answer::schema().to_value();
     let finding = &schema["properties"]["findings"]["items"];
     for object in [&schema, finding] {
         let keys = object["properties"].as_object().unwrap().len();
