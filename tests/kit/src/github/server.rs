@@ -182,6 +182,7 @@ impl Shared {
             && request.is_api()
         {
             let line = json!({
+                "agent": request.header("user-agent"),
                 "method": request.method,
                 "path": request.path,
                 "query": request.query,

@@ -320,11 +320,13 @@ pub fn app(site: &Site, slug: &str, permissions: &Permissions) -> Value {
 pub fn installation(repo: &Repository, permissions: &Permissions) -> Value {
     let id = repo.installation.unwrap();
     let url = format!("{}/app/installations/{id}", repo.site.api());
+    // The description wants an account to have the fields of both a user and an enterprise.
+    let enterprise = json!({"name": repo.owner(), "slug": repo.owner(), "created_at": LONG_AGO, "updated_at": LONG_AGO});
     let installation = json!({
         "id": id,
         "app_id": APP_ID,
         "app_slug": APP_SLUG,
-        "account": user(&repo.site, repo.owner()),
+        "account": extended(user(&repo.site, repo.owner()), enterprise),
         "target_id": number_for(repo.owner()),
         "target_type": "Organization",
         "repository_selection": "selected",

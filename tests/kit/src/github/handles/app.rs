@@ -17,7 +17,7 @@ pub struct App {
 
 impl App {
     pub const ID: u64 = APP_ID;
-    pub const WEBHOOK_SECRET: &str = "a webhook secret for tests";
+    pub const WEBHOOK_SECRET: &str = "a-webhook-secret-for-tests";
 
     pub(super) fn new(shared: Arc<Shared>) -> Self {
         Self { shared }
