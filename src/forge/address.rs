@@ -21,12 +21,7 @@ pub struct Address {
 impl Address {
     /// The other addresses follow from the API's, by GitHub's conventions.
     pub fn new(api: &Url, repository: &str) -> Result<Self> {
-        ensure!(
-            matches!(api.scheme(), "http" | "https")
-                && api.username().is_empty()
-                && api.password().is_none(),
-            "the API's address must start with https:// or http://, and hold no user or password"
-        );
+        let (graphql, server) = graphql_and_server(api)?;
         let plain = |part: &str| {
             !matches!(part, "" | "." | "..")
                 && part
@@ -36,24 +31,17 @@ impl Address {
         let (owner, name) = (repository.trim().split_once('/'))
             .filter(|(owner, name)| plain(owner) && plain(name))
             .with_context(|| format!("{repository:?} is no repository: write it as owner/name"))?;
-        let root = api.as_str().trim_end_matches('/');
-        let prefix = ["/api/v3", "/api/v1"]
-            .iter()
-            .find_map(|end| root.strip_suffix(end));
-        let (graphql, server) = match prefix {
-            Some(server) => (format!("{server}/api/graphql"), server.to_owned()),
-            None => (
-                format!("{root}/graphql"),
-                root.replacen("://api.", "://", 1),
-            ),
-        };
         Ok(Self {
             api: api.clone(),
-            graphql: graphql.parse()?,
-            server: server.parse()?,
+            graphql,
+            server,
             owner: owner.to_owned(),
             name: name.to_owned(),
         })
+    }
+
+    pub fn server_of(api: &Url) -> Result<Url> {
+        Ok(graphql_and_server(api)?.1)
     }
 
     /// The API's route for the repository, followed by `rest`.
@@ -71,6 +59,27 @@ impl Address {
             token,
         }
     }
+}
+
+fn graphql_and_server(api: &Url) -> Result<(Url, Url)> {
+    ensure!(
+        matches!(api.scheme(), "http" | "https")
+            && api.username().is_empty()
+            && api.password().is_none(),
+        "the API's address must start with https:// or http://, and hold no user or password"
+    );
+    let root = api.as_str().trim_end_matches('/');
+    let prefix = ["/api/v3", "/api/v1"]
+        .iter()
+        .find_map(|end| root.strip_suffix(end));
+    let (graphql, server) = match prefix {
+        Some(server) => (format!("{server}/api/graphql"), server.to_owned()),
+        None => (
+            format!("{root}/graphql"),
+            root.replacen("://api.", "://", 1),
+        ),
+    };
+    Ok((graphql.parse()?, server.parse()?))
 }
 
 pub struct Remote {

@@ -60,10 +60,10 @@ pub enum Kind {
 /// Holds requests back, to stay within a rate limit.
 pub trait Pace: Send + Sync {
     /// Called before each attempt. It may block, or give the request up.
-    fn before(&self, kind: Kind) -> Result<()>;
+    fn before(&self, kind: Kind, method: &Method, path: &str) -> Result<()>;
 
-    /// The forge has asked for a pause.
-    fn limited(&self, _wait: Duration) {}
+    /// The forge has asked for a pause, which `before` has to keep.
+    fn limited(&self, wait: Duration);
 }
 
 /// A pool of connections to one API, cheap to clone. It follows the proxy variables and trusts
@@ -293,7 +293,7 @@ impl Client {
     fn send_until_settled(&self, request: &mut Request<'_>) -> Result<Reply> {
         for attempt in 1..=TRIES {
             if let Some(pace) = &self.pace {
-                pace.before(request.kind)?;
+                pace.before(request.kind, &request.method, request.url.path())?;
             }
             let token = self.tokens.token()?;
             let failure = match self.http.send(request, &token) {
@@ -304,7 +304,10 @@ impl Client {
                     }
                     match reply.failure(request.graphql) {
                         Some(failure) => failure,
-                        None => return Ok(reply),
+                        None => {
+                            self.pause_if_spent(&reply);
+                            return Ok(reply);
+                        }
                     }
                 }
                 Err(error) => error.downcast::<Failure>()?,
@@ -317,6 +320,14 @@ impl Client {
         bail!("too many redirects")
     }
 
+    /// The reply that uses up the hour's budget says so, which saves being refused.
+    fn pause_if_spent(&self, reply: &Reply) {
+        let wait = retry::named_wait(&reply.headers, Timestamp::now().as_second());
+        if let Some((pace, wait)) = self.pace.as_ref().zip(wait) {
+            pace.limited(wait);
+        }
+    }
+
     /// A write goes out again only when the forge has said that it did nothing.
     fn pause_after(
         &self,
@@ -327,12 +338,13 @@ impl Client {
     ) -> Option<Duration> {
         match *failure {
             Failure::Unsure(_) => (kind == Kind::Read).then(|| FIRST_PAUSE * attempt * attempt),
-            Failure::RateLimited(wait) => {
-                if let Some(pace) = &self.pace {
+            Failure::RateLimited(wait) => match &self.pace {
+                Some(pace) => {
                     pace.limited(wait);
+                    Some(Duration::ZERO)
                 }
-                (wait <= LONGEST_WAIT).then_some(wait)
-            }
+                None => (wait <= LONGEST_WAIT).then_some(wait),
+            },
             Failure::Refused { status, .. } => {
                 (status == 401 && self.tokens.refused(token)).then_some(Duration::ZERO)
             }

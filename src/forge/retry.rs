@@ -52,7 +52,7 @@ fn rate_limited(headers: &HeaderMap, now: i64) -> Failure {
     Failure::RateLimited(named_wait(headers, now).unwrap_or(UNNAMED_WAIT))
 }
 
-fn named_wait(headers: &HeaderMap, now: i64) -> Option<Duration> {
+pub fn named_wait(headers: &HeaderMap, now: i64) -> Option<Duration> {
     let number = |name| headers.get(name)?.to_str().ok()?.trim().parse::<i64>().ok();
     let until_reset = || {
         let reset = number("x-ratelimit-reset")?;
