@@ -174,9 +174,8 @@ impl<'r> Gatekeeper<'r> {
     pub fn folders(&self, branch: &str, id: &str) -> Vec<PathBuf> {
         let own = self.work_tree_of(branch).map(|tree| tree.path.as_path());
         let roots: BTreeSet<&Path> = self.home().into_iter().chain(own).collect();
-        let is_plain = !matches!(id, "" | "." | "..") && !id.contains(['/', '\\']);
-        let folder = |root: &Path| root.join(&self.policy.harness.subagents).join(id);
-        roots.into_iter().filter(|_| is_plain).map(folder).collect()
+        let folder = |root: &Path| Some(root.join(self.policy.harness.folder(id)?));
+        roots.into_iter().filter_map(folder).collect()
     }
 
     /// Each gated branch with its tip, and with each head that it had when evidence was attached.

@@ -10,6 +10,8 @@ pub mod gather;
 
 pub mod record;
 
+pub mod land;
+
 pub mod signing;
 
 pub mod status;

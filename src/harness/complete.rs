@@ -8,6 +8,9 @@ use super::{features, state};
 use crate::gate::WaiverView;
 use crate::gate::policy::HarnessPolicy;
 
+pub const PAST_GATE_CODE: &str = "MERGED_PAST_GATE";
+pub const PAST_GATE: Kind = Kind::Warning(PAST_GATE_CODE);
+
 /// One of the three files that a landing edits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -27,6 +30,12 @@ impl Part {
             Self::EventLog => &policy.event_log,
         };
         (!path.is_empty()).then_some(path)
+    }
+
+    /// The parts that the layout has, each with its path.
+    pub fn paths(policy: &HarnessPolicy) -> impl Iterator<Item = (Self, &str)> {
+        let parts = Self::ALL.into_iter();
+        parts.filter_map(|part| Some((part, part.path(policy)?)))
     }
 
     pub fn at(policy: &HarnessPolicy, path: &str) -> Option<Self> {
@@ -154,7 +163,7 @@ pub fn warn_past_gate(
 ) -> Files {
     let branch = change.branch.unwrap_or(change.id);
     let line = Line {
-        kind: Kind::Warning("MERGED_PAST_GATE"),
+        kind: PAST_GATE,
         id: change.id,
         head: change.head,
         details: &format!("{branch} was merged without a pass: {why}"),

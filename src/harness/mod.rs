@@ -16,7 +16,9 @@ mod tampering;
 mod tests;
 mod text;
 
-pub use complete::{Completed, Completion, Files, Part, complete, warn_past_gate};
+pub use complete::{
+    Completed, Completion, Files, PAST_GATE, PAST_GATE_CODE, Part, complete, warn_past_gate,
+};
 pub use event::{Event, EventKind};
 pub use features::lists;
 pub use reconcile::reconcile;

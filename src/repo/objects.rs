@@ -171,9 +171,13 @@ impl Repo {
 
     /// What a commit holds at `path`.
     pub fn leaf(&self, commit: ObjectId, path: &str) -> Result<Option<Leaf>> {
+        self.leaf_in(self.tree_of(commit)?, path)
+    }
+
+    pub fn leaf_in(&self, tree: ObjectId, path: &str) -> Result<Option<Leaf>> {
         let mut here = Leaf {
             kind: EntryKind::Tree,
-            id: self.tree_of(commit)?,
+            id: tree,
         };
         for name in path.split('/') {
             if !here.is_folder() {
@@ -242,6 +246,23 @@ impl Repo {
             };
         }
         Ok(editor.write(|tree| self.gix.write_object(tree).map(gix::Id::detach))?)
+    }
+
+    /// A commit for a branch: signed if `commit.gpgSign` says so. No ref moves.
+    pub fn commit_as_configured(
+        &self,
+        tree: ObjectId,
+        parents: &[ObjectId],
+        message: &str,
+    ) -> Result<ObjectId> {
+        if self.gix.config_snapshot().boolean("commit.gpgSign") != Some(true) {
+            return self.commit(tree, parents, message);
+        }
+        let parents = parents.iter().flat_map(|id| ["-p".into(), id.to_string()]);
+        let git = self.git("commit-tree").args(["-S", &tree.to_string()]);
+        let signed = git.args(parents).stdin(message).text();
+        let id = signed.context("cannot sign the commit, as `commit.gpgSign` asks")?;
+        Ok(ObjectId::from_hex(id.as_bytes())?)
     }
 
     /// An unsigned commit by the user, or by Countersign where git knows no user. No ref moves.

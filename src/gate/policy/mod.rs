@@ -217,6 +217,12 @@ impl Default for HarnessPolicy {
 }
 
 impl HarnessPolicy {
+    /// A subagent's folder. An id that would lead elsewhere has none.
+    pub fn folder(&self, id: &str) -> Option<String> {
+        let is_plain = !matches!(id, "" | "." | "..") && !id.contains(['/', '\\']);
+        is_plain.then(|| format!("{}/{id}", self.subagents))
+    }
+
     /// Whether a landing edits this file.
     pub fn owns(&self, path: &str) -> bool {
         [&self.feature_list, &self.state, &self.event_log]
