@@ -1,10 +1,14 @@
 //! Findings with the same words and place, taken as one, and which of these may be one defect.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::wording::{Reader, Wording};
 use super::{Candidate, dissents};
-use crate::contract::{Finding, Place};
+use crate::contract::Finding;
 
 /// Findings this many lines apart are never one defect.
 const REACH: u32 = 20;
@@ -12,14 +16,16 @@ const REACH: u32 = 20;
 struct Source<'a> {
     index: usize,
     reviewer: usize,
+    spot: Spot,
     finding: &'a Finding,
 }
 
-impl<'a> Source<'a> {
-    fn content(&self) -> (&'a Option<Place>, &'a str, Option<&'a str>, Option<&'a str>) {
-        let finding = self.finding;
-        let (title, rule) = (finding.title.as_deref(), finding.rule.as_deref());
-        (&finding.place, &finding.evidence, title, rule)
+impl Source<'_> {
+    fn by_content(&self, other: &Self) -> Ordering {
+        self.spot.cmp(&other.spot).then_with(|| {
+            let [a, b] = [self.finding, other.finding].map(|f| (&f.evidence, &f.title, &f.rule));
+            a.cmp(&b)
+        })
     }
 }
 
@@ -28,33 +34,30 @@ pub struct Sources<'a>(Vec<Source<'a>>);
 
 impl<'a> Sources<'a> {
     pub fn sort(candidates: &[Candidate<'a>]) -> Self {
+        let files = number_files(candidates);
         let source = |(index, candidate): (usize, &Candidate<'a>)| Source {
             index,
             reviewer: candidate.reviewer,
+            spot: match &candidate.finding.place {
+                None => Spot::Anywhere,
+                Some(place) => Spot::In(files[place.path.as_str()], place.lines),
+            },
             finding: candidate.finding,
         };
         let mut sources: Vec<_> = candidates.iter().enumerate().map(source).collect();
-        sources.sort_by(|a, b| (a.content(), a.reviewer).cmp(&(b.content(), b.reviewer)));
+        sources.sort_by(|a, b| a.by_content(b).then(a.reviewer.cmp(&b.reviewer)));
         Self(sources)
     }
 
     /// The claims in the order of their places.
     pub fn claims(&self) -> Vec<Claim<'_>> {
-        let (mut file, mut path) = (0, None);
         let mut reader = Reader::default();
-        let same = self.0.chunk_by(|a, b| a.content() == b.content());
+        let same = self.0.chunk_by(|a, b| a.by_content(b).is_eq());
         same.map(|sources| {
-            let finding = sources[0].finding;
-            let place = finding.place.as_ref();
-            let here = place.map(|place| &place.path);
-            file += u32::from(std::mem::replace(&mut path, here) != here);
+            let Source { spot, finding, .. } = sources[0];
             Claim {
                 sources,
-                spot: match place.map(|place| place.lines) {
-                    None => Spot::Anywhere,
-                    Some(None) => Spot::File(file),
-                    Some(Some((first, last))) => Spot::Lines { file, first, last },
-                },
+                spot,
                 rule: finding.rule.as_deref().filter(|rule| !rule.is_empty()),
                 wording: reader.read(finding),
                 dissents: OnceCell::new(),
@@ -64,36 +67,35 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// A place, with a number for its path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Numbers the paths in their sorted order.
+fn number_files<'a>(candidates: &[Candidate<'a>]) -> HashMap<&'a str, u32> {
+    let places = candidates.iter().filter_map(|c| c.finding.place.as_ref());
+    let paths: HashSet<_> = places.map(|place| place.path.as_str()).collect();
+    BTreeSet::from_iter(paths).into_iter().zip(0..).collect()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spot {
     Anywhere,
-    File(u32),
-    Lines { file: u32, first: u32, last: u32 },
+    /// The number of a file, and the first and last line if they are known.
+    In(u32, Option<(u32, u32)>),
 }
 
 impl Spot {
     /// The fewest lines that can lie from one to the other; `None` in different files.
     pub fn gap(self, other: Self) -> Option<u32> {
-        let (Some((file, first, last)), Some((other_file, other_first, other_last))) =
-            (self.span(), other.span())
-        else {
-            return Some(0);
-        };
-        (file == other_file).then(|| first.max(other_first).saturating_sub(last.min(other_last)))
-    }
-
-    fn span(self) -> Option<(u32, u32, u32)> {
-        match self {
-            Self::Anywhere => None,
-            Self::File(file) => Some((file, 0, u32::MAX)),
-            Self::Lines { file, first, last } => Some((file, first, last)),
+        match (self, other) {
+            (Self::In(ours, _), Self::In(theirs, _)) if ours != theirs => None,
+            (Self::In(_, Some(a)), Self::In(_, Some(b))) => {
+                Some(a.0.max(b.0).saturating_sub(a.1.min(b.1)))
+            }
+            _ => Some(0),
         }
     }
 
-    /// Whether both name lines, and some line is named by both.
+    /// Whether some line is named by both.
     pub fn meets(self, other: Self) -> bool {
-        matches!((self, other), (Self::Lines { .. }, Self::Lines { .. }))
+        matches!((self, other), (Self::In(_, Some(_)), Self::In(_, Some(_))))
             && self.gap(other) == Some(0)
     }
 }

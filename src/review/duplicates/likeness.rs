@@ -15,6 +15,8 @@ const NOTIONAL_CLAIMS: f32 = 100.0;
 const DOUBT: f32 = 0.25;
 /// The least likeness of two claims on one line that are tied by more than their words.
 const TIED: f32 = 0.5;
+/// Unrelated claims reach this cosine by a common word or two.
+const CHANCE: f32 = 0.1;
 /// A dissent with no more terms than this says only "not so", and leaves the rest to its place.
 const BARE_TERMS: usize = 6;
 
@@ -107,12 +109,12 @@ fn at_face_value(a: &Claim<'_>, b: &Claim<'_>, cosine: f32) -> f32 {
     let Some(closeness) = a.closeness(b) else {
         return APART;
     };
-    let contradict = a.dissents() != b.dissents();
-    let bare = |claim: &Claim<'_>| claim.dissents() && claim.wording.terms.len() <= BARE_TERMS;
+    let contradict = || a.dissents() != b.dissents();
+    let bare = |claim: &Claim<'_>| claim.wording.terms.len() <= BARE_TERMS && claim.dissents();
     let one_rule = a.rule.is_some() && a.rule == b.rule;
-    if (one_rule || contradict && (bare(a) || bare(b))) && a.spot.meets(b.spot) {
+    if a.spot.meets(b.spot) && (one_rule || (bare(a) || bare(b)) && contradict()) {
         TIED + (1.0 - TIED) * cosine
-    } else if contradict {
+    } else if cosine > CHANCE && contradict() {
         // A rebuttal spends most of its words on why, which the finding does not mention.
         closeness * cosine.sqrt()
     } else {

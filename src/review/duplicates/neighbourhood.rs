@@ -53,8 +53,8 @@ struct Users {
 fn exactness(spot: Spot) -> usize {
     match spot {
         Spot::Anywhere => 0,
-        Spot::File(_) => 1,
-        Spot::Lines { .. } => 2,
+        Spot::In(_, None) => 1,
+        Spot::In(_, Some(_)) => 2,
     }
 }
 

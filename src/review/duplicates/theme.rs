@@ -10,6 +10,8 @@ use crate::contract::Finding;
 const FEWEST_PLACES: usize = 3;
 /// A shorter title, such as "Possible bug", is a label that any finding could carry.
 const FEWEST_TITLE_WORDS: usize = 3;
+/// Findings that open with this many of the same words make one point, however they go on.
+const SENTENCE_WORDS: usize = 24;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Point<'a> {
@@ -39,7 +41,7 @@ fn point(finding: &Finding) -> Option<Point<'_>> {
     let title = finding.title.as_deref().map(words).map(Pattern::of);
     let pattern = title
         .filter(|title| title.length >= FEWEST_TITLE_WORDS)
-        .unwrap_or_else(|| Pattern::of(opening(finding)));
+        .unwrap_or_else(|| Pattern::of(opening(finding).take(SENTENCE_WORDS)));
     (pattern.length > 0).then_some(Point::Sentence(pattern.sentence))
 }
 
