@@ -36,10 +36,5 @@ pub fn run(args: Args) -> Result<Exit> {
     let judgement = keeper
         .judge(target::request(&keeper, args.branch.as_deref())?)?
         .judgement;
-    judgement::print(&judgement, args.format, &Links::default())?;
-    Ok(if judgement.report_only {
-        Exit::Done
-    } else {
-        judgement.verdict.decision().into()
-    })
+    judgement::conclude(judgement, args.format, &Links::default())
 }

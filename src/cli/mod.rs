@@ -14,6 +14,8 @@ mod record;
 
 mod schema;
 
+mod review;
+
 mod snapshot;
 
 mod status;
@@ -53,6 +55,8 @@ enum Command {
 
     Status(status::Args),
 
+    Review(review::Args),
+
     Snapshot(snapshot::Args),
 
     Validate(validate::Args),
@@ -76,6 +80,8 @@ impl Command {
             Self::Check(args) => check::run(args),
 
             Self::Status(args) => status::run(args),
+
+            Self::Review(args) => review::run(args),
 
             Self::Snapshot(args) => snapshot::run(args),
 

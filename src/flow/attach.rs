@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::check::Case;
-use super::gather::{read_bounded, read_if_there};
+use super::disk::read_input;
+use super::gather::read_if_there;
 use super::signing::Signer;
 use crate::contract::Record;
 use crate::digest::sha256;
@@ -16,7 +17,7 @@ use crate::repo::{Repo, evidence};
 
 /// A file as evidence, with the signature beside it in `FILE.sig`, if there is one.
 pub fn item_from_file(path: &Path) -> Result<Item> {
-    let bytes = read_bounded(path)?;
+    let bytes = read_input(path)?;
     let is_markdown = path
         .extension()
         .is_some_and(|it| it.eq_ignore_ascii_case("md"));

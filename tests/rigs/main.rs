@@ -8,3 +8,7 @@ fn node_modules() -> std::path::PathBuf {
         .expect("COUNTERSIGN_NODE_MODULES names a node_modules folder")
         .into()
 }
+
+mod duplicates;
+
+mod review;

@@ -6,6 +6,8 @@ mod double;
 
 mod gate;
 
+mod review;
+
 mod usage;
 
 use countersign_kit::Sandbox;

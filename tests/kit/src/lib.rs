@@ -10,10 +10,12 @@ pub mod manual;
 
 mod records;
 
+pub mod reviews;
+
 mod sandbox;
 
 pub use loopback::{http_agent, http_get};
 
 pub use keys::Key;
-pub use records::{RecordBuilder, finding};
+pub use records::{RecordBuilder, finding, record_of};
 pub use sandbox::{GOOD_RESULT, Run, Sandbox, WorkTree};

@@ -1,5 +1,6 @@
 //! Records as another launcher would write them, made without any of the product's code.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -27,6 +28,40 @@ pub fn finding(file_line: &str, severity: &str, evidence: &str) -> Value {
     })
 }
 
+fn snapshot(base: &str, files: &[Value]) -> Value {
+    let digest = sha256(json!({"base_commit": base, "files": files}).to_string());
+    json!({"state": "captured", "sha256": digest, "files": files})
+}
+
+/// A record of no repository, whose snapshot lists the files that its findings name.
+pub fn record_of(reviewer: &str, findings: Vec<Value>) -> Value {
+    let places = findings.iter().map(|it| it["file_line"].as_str().unwrap());
+    let named = places.map(|place| place.split(':').next().unwrap());
+    let paths: BTreeSet<&str> = named.chain(["README.md"]).collect();
+    let entry = |path| json!({"bytes": 0, "path": path, "sha256": sha256("")});
+    let (base, files) = (
+        "0a".repeat(20),
+        Vec::from_iter(paths.into_iter().map(entry)),
+    );
+    let unknown = "unknown";
+    let mut record = json!({
+        "task_id": "review",
+        "goal": "Review the change",
+        "base_commit": base,
+        "snapshot": snapshot(&base, &files),
+        "requested": {"provider": "acme", "model": "acme-1"},
+        "observed": {"provider": unknown, "model": unknown, "source": unknown, "verification": unknown},
+        "status": "completed",
+        "checks": [],
+        "artifacts": [],
+        "open_questions": [],
+        "usage": unknown,
+        "countersign": {"reviewer": reviewer},
+    });
+    record["findings"] = Value::Array(findings);
+    record
+}
+
 impl WorkTree {
     /// A clean, completed record by `reviewer` of the files that `branch` changes against `main`.
     pub fn record(&self, branch: &str, reviewer: &str) -> RecordBuilder {
@@ -48,13 +83,12 @@ impl WorkTree {
             json!({"bytes": content.len(), "path": path, "sha256": sha256(&content)})
         };
         let files: Vec<Value> = paths.iter().map(entry).collect();
-        let digest = sha256(json!({"base_commit": base, "files": files}).to_string());
         let model = format!("{reviewer}-1");
         let json = json!({
             "task_id": branch.rsplit('/').next(),
             "goal": "Review the change",
             "base_commit": base,
-            "snapshot": {"state": "captured", "sha256": digest, "files": files},
+            "snapshot": snapshot(&base, &files),
             "requested": {"provider": reviewer, "model": model},
             "observed": {
                 "provider": reviewer,
