@@ -4,9 +4,15 @@ pub mod judgement;
 
 pub mod output;
 
+mod action;
+
 mod attach;
 
 mod check;
+
+pub mod connection;
+
+mod propose;
 
 mod quorum;
 
@@ -19,6 +25,8 @@ mod review;
 mod snapshot;
 
 mod status;
+
+mod sync;
 
 pub mod target;
 
@@ -57,6 +65,12 @@ enum Command {
 
     Review(review::Args),
 
+    Propose(propose::Args),
+
+    Sync(sync::Args),
+
+    Action(action::Args),
+
     Snapshot(snapshot::Args),
 
     Validate(validate::Args),
@@ -82,6 +96,12 @@ impl Command {
             Self::Status(args) => status::run(args),
 
             Self::Review(args) => review::run(args),
+
+            Self::Propose(args) => propose::run(args),
+
+            Self::Sync(args) => sync::run(args),
+
+            Self::Action(args) => action::run(args),
 
             Self::Snapshot(args) => snapshot::run(args),
 

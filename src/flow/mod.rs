@@ -12,8 +12,12 @@ pub mod record;
 
 pub mod land;
 
+pub mod propose;
+
 pub mod signing;
 
 pub mod status;
+
+pub mod sync;
 
 pub mod vote;

@@ -75,6 +75,9 @@ pub trait Forge: Send + Sync {
     /// Returns the new pull request's number.
     fn open(&self, pull: &NewPull<'_>) -> Result<u64>;
 
+    /// Replaces the pull request's description.
+    fn describe(&self, number: u64, description: &str) -> Result<()>;
+
     fn retarget(&self, number: u64, base: &str) -> Result<()>;
 
     /// Merges or queues, only at the given head and only if the forge's own rules are met.

@@ -41,6 +41,12 @@ pub struct Outline {
     pub has_our_status: bool,
 }
 
+impl Outline {
+    pub fn is_merged(&self) -> bool {
+        matches!(self.state, PullState::Merged { .. })
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum PullState {
     #[default]
@@ -65,6 +71,7 @@ pub struct Pull {
     pub labels_removed_by_author: Vec<String>,
     /// The time of the last force-push or change of base.
     pub redirected_at: Option<Timestamp>,
+    pub was_reopened: bool,
     /// Oldest first.
     pub comments: Vec<PullComment>,
     /// Every run on the head, ours left out.
@@ -168,4 +175,5 @@ pub struct FileCommit<'a> {
     pub parent: &'a str,
     pub message: &'a str,
     pub files: &'a [(String, Vec<u8>)],
+    pub deletions: &'a [String],
 }

@@ -60,10 +60,14 @@ impl Posted {
     /// Whether posting `signal` would change nothing.
     pub fn shows(&self, signal: &Signal) -> bool {
         self.description == signal.description
-            && match (&self.run, signal.state) {
-                (Some((_, detail)), state) => self.state == state && *detail == signal.detail(),
-                (None, SignalState::Waiting) => self.state == SignalState::Running,
-                (None, state) => self.state == state,
-            }
+            && self.has_state(signal.state)
+            && (self.run.as_ref()).is_none_or(|(_, detail)| *detail == signal.detail())
+    }
+
+    fn has_state(&self, state: SignalState) -> bool {
+        match (&self.run, state) {
+            (None, SignalState::Waiting) => self.state == SignalState::Running,
+            _ => self.state == state,
+        }
     }
 }

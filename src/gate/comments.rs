@@ -40,6 +40,24 @@ pub fn records_in_text(forge: &ForgeFacts) -> Vec<Item> {
     items
 }
 
+/// What a text says to the gate, as far as a forge needs to know before it passes the text on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Speech {
+    /// A waiver that names no content, so that it matters when it was written.
+    BareWaiver,
+    Other,
+}
+
+/// `None` for a text with no record and no command.
+pub fn speech(text: &str) -> Option<Speech> {
+    let commands = commands(text);
+    let is_bare = |command: &Command| matches!(command, Command::Waive { content: None, .. });
+    if commands.iter().any(is_bare) {
+        return Some(Speech::BareWaiver);
+    }
+    (!commands.is_empty() || !blocks(text).is_empty()).then_some(Speech::Other)
+}
+
 /// A reply that quotes a block does not say it again.
 fn unquoted(text: &str) -> impl Iterator<Item = (Event<'_>, std::ops::Range<usize>)> {
     let mut depth = 0_usize;

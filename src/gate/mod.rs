@@ -26,7 +26,7 @@ mod waivers;
 
 pub use branch::subagent_id;
 pub use change::{Change, Edit, FileDigest};
-pub use comments::records_in_text;
+pub use comments::{Speech, records_in_text, speech};
 pub use documents::{Ballot, Waiver, kind_of};
 pub use evidence::{Evidence, TooMuch};
 pub use facts::{CheckState, Comment, Facts, ForgeCheck, ForgeFacts, HarnessFacts};

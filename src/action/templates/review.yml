@@ -41,6 +41,8 @@ jobs:
     timeout-minutes: 30
 @WRITE_PERMISSIONS@
     steps:
+      - name: Make room for records, of which there may be none
+        run: mkdir -p "$RUNNER_TEMP/records"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: countersign-*

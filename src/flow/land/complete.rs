@@ -124,7 +124,7 @@ impl Landing {
     }
 
     /// What follows once `commit` is on the base branch. A merge past the gate needs a person.
-    pub(super) fn closing_event(&self, commit: ObjectId, description: Option<String>) -> Event {
+    pub fn closing_event(&self, commit: ObjectId, description: Option<String>) -> Event {
         let kind = match self.past_gate {
             Some(_) => EventKind::Escalated,
             None => EventKind::Landed,

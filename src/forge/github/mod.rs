@@ -204,6 +204,12 @@ impl Forge for GitHub {
             .number)
     }
 
+    fn describe(&self, number: u64, description: &str) -> Result<()> {
+        let route = format!("/pulls/{number}");
+        self.write(Method::PATCH, &route, json!({ "body": description }))
+            .map(drop)
+    }
+
     fn retarget(&self, number: u64, base: &str) -> Result<()> {
         self.write(
             Method::PATCH,
@@ -234,7 +240,10 @@ impl Forge for GitHub {
             "branch": {"repositoryNameWithOwner": repository, "branchName": commit.branch},
             "expectedHeadOid": commit.parent,
             "message": {"headline": headline, "body": body.trim()},
-            "fileChanges": {"additions": commit.files.iter().map(addition).collect::<Vec<_>>()},
+            "fileChanges": {
+                "additions": commit.files.iter().map(addition).collect::<Value>(),
+                "deletions": commit.deletions.iter().map(|path| json!({"path": path})).collect::<Value>(),
+            },
         });
         self.mutate("Commit", input)
     }

@@ -94,6 +94,7 @@ impl GitHub {
         let removed = by_author.filter_map(|event| Some(event.label.as_ref()?.name.clone()));
         let labels_removed_by_author = removed.collect();
         let redirected_at = events.iter().filter_map(|event| event.created_at).max();
+        let was_reopened = events.iter().any(|event| event.reopened_at.is_some());
         let overwritten = events.into_iter().filter_map(|event| event.before_commit);
         let commits = pull.earlier.nodes.into_iter().map(|node| node.commit);
         let earlier = commits
@@ -112,6 +113,7 @@ impl GitHub {
                 .collect(),
             labels_removed_by_author,
             redirected_at,
+            was_reopened,
             comments: comments.into_iter().map(comment).collect::<Result<_>>()?,
             checks,
             required_checks: required_checks(pull.base_ref)?,

@@ -207,13 +207,14 @@ pub struct RequiredCheck {
     pub context: String,
 }
 
-/// A label's removal, a force-push or a change of base. Only the last two have a time.
+/// A label's removal, a reopening, a force-push or a change of base. Only the last two have `created_at`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub actor: Option<Actor>,
     pub label: Option<Named>,
     pub created_at: Option<Timestamp>,
+    pub reopened_at: Option<Timestamp>,
     pub before_commit: Option<Signalled>,
 }
 

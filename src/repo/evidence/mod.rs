@@ -42,6 +42,11 @@ pub fn ref_name(branch: &str) -> String {
     format!("{OPEN}{}", component(branch))
 }
 
+/// What the names of a branch's archived refs begin with.
+pub fn archive_prefix(branch: &str) -> String {
+    format!("{ARCHIVE}{}/", component(branch))
+}
+
 fn component(branch: &str) -> String {
     let encoded = utf8_percent_encode(branch, ESCAPED).to_string();
     if encoded.len() <= LONGEST_COMPONENT {
@@ -60,20 +65,25 @@ pub struct Open {
 
 pub fn list(repo: &Repo) -> Result<Vec<Open>> {
     let open = |(name, commit): (String, ObjectId)| {
-        let names = repo.entries(repo.tree_of(commit)?)?;
-        let heads = names
-            .iter()
-            .filter_map(|(name, _)| match Name::parse(name.to_str().ok()?)? {
-                Name::Head(head) => ObjectId::from_hex(head.as_bytes()).ok(),
-                _ => None,
-            });
         Ok(Open {
             branch: percent_decode_str(&name).decode_utf8_lossy().into_owned(),
             commit,
-            heads: heads.collect(),
+            heads: heads_at(repo, commit)?,
         })
     };
     repo.refs(OPEN)?.into_iter().map(open).collect()
+}
+
+/// The heads that one commit of an open or archived ref notes.
+pub fn heads_at(repo: &Repo, commit: ObjectId) -> Result<Vec<ObjectId>> {
+    let names = repo.entries(repo.tree_of(commit)?)?;
+    let heads = names
+        .iter()
+        .filter_map(|(name, _)| match Name::parse(name.to_str().ok()?)? {
+            Name::Head(head) => ObjectId::from_hex(head.as_bytes()).ok(),
+            _ => None,
+        });
+    Ok(heads.collect())
 }
 
 fn entries(repo: &Repo, commit: Option<ObjectId>) -> Result<Entries> {
@@ -253,11 +263,7 @@ pub fn archive(repo: &Repo, branch: &str) -> Result<Option<Archived>> {
     forget(repo, branch)?;
     let open = ref_name(branch);
     while let Some(commit) = repo.tip(&open)? {
-        let name = format!(
-            "{ARCHIVE}{}/{}",
-            component(branch),
-            commit.to_hex_with_len(12)
-        );
+        let name = format!("{}{}", archive_prefix(branch), commit.to_hex_with_len(12));
         repo.swap_ref(&name, repo.tip(&name)?, Some(commit))?;
         if repo.swap_ref(&open, Some(commit), None)? {
             return Ok(Some(Archived { name, commit }));

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
-use super::{ARCHIVE, Archived, OPEN, commit, component, entries, forget, ref_name, update};
+use super::{ARCHIVE, Archived, OPEN, archive_prefix, commit, entries, forget, ref_name, update};
 use crate::repo::Repo;
 
 /// Where a remote's open refs wait to be merged into ours.
@@ -57,7 +57,7 @@ fn unite(repo: &Repo, name: &str, theirs: ObjectId) -> Result<()> {
 fn drop_archived(repo: &Repo, branch: &str, ours: ObjectId) -> Result<()> {
     let mut kept = entries(repo, Some(ours))?;
     let mut ended = false;
-    for (_, archived) in repo.refs(&format!("{ARCHIVE}{}/", component(branch)))? {
+    for (_, archived) in repo.refs(&archive_prefix(branch))? {
         if !repo.merge_bases(ours, archived)?.is_empty() {
             ended = true;
             let gone = entries(repo, Some(archived))?;
