@@ -20,6 +20,8 @@ pub mod mask;
 
 pub mod harness;
 
+pub mod hook;
+
 pub mod repo;
 
 pub mod report;

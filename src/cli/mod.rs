@@ -14,6 +14,10 @@ pub mod connection;
 
 mod propose;
 
+mod hook;
+
+mod hooks;
+
 mod quorum;
 
 mod record;
@@ -71,6 +75,10 @@ enum Command {
 
     Action(action::Args),
 
+    Hooks(hooks::Args),
+
+    Hook(hook::Args),
+
     Snapshot(snapshot::Args),
 
     Validate(validate::Args),
@@ -102,6 +110,10 @@ impl Command {
             Self::Sync(args) => sync::run(args),
 
             Self::Action(args) => action::run(args),
+
+            Self::Hooks(args) => hooks::run(args),
+
+            Self::Hook(args) => hook::run(args),
 
             Self::Snapshot(args) => snapshot::run(args),
 

@@ -191,6 +191,11 @@ impl<'r> Gatekeeper<'r> {
         Ok(self.gated_heads.get_or_init(|| heads))
     }
 
+    /// Whether a branch is gated even with no evidence.
+    pub fn gates_branch(&self, name: &str) -> bool {
+        self.policy.gates_name(name) || self.active.contains(&self.subagent_id(name))
+    }
+
     fn gated_branches(&self, with_evidence: &[evidence::Open]) -> Result<Vec<(String, ObjectId)>> {
         let with_evidence: HashSet<&str> = with_evidence
             .iter()
@@ -198,10 +203,7 @@ impl<'r> Gatekeeper<'r> {
             .collect();
         let mut branches = self.repo.refs("refs/heads/")?;
         branches.retain(|(name, _)| {
-            *name != self.base
-                && (self.policy.gates_name(name)
-                    || with_evidence.contains(name.as_str())
-                    || self.active.contains(&self.subagent_id(name)))
+            *name != self.base && (with_evidence.contains(name.as_str()) || self.gates_branch(name))
         });
         Ok(branches)
     }

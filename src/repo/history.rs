@@ -8,6 +8,8 @@ use super::Repo;
 pub struct CommitInfo {
     pub author_name: String,
     pub author_email: String,
+    pub parents: Vec<ObjectId>,
+    pub message: String,
 }
 
 impl Repo {
@@ -39,8 +41,11 @@ impl Repo {
     /// The commit with this full id, if the repository has it.
     pub fn known_commit(&self, hex: &str) -> Option<ObjectId> {
         let id = ObjectId::from_hex(hex.as_bytes()).ok()?;
-        let usable = id.kind() == self.gix.object_hash() && self.gix.find_commit(id).is_ok();
-        usable.then_some(id)
+        self.has_commit(id).then_some(id)
+    }
+
+    pub fn has_commit(&self, id: ObjectId) -> bool {
+        id.kind() == self.gix.object_hash() && self.gix.find_commit(id).is_ok()
     }
 
     pub fn commit_info(&self, id: ObjectId) -> Result<CommitInfo> {
@@ -49,6 +54,8 @@ impl Repo {
         Ok(CommitInfo {
             author_name: author.name.to_string(),
             author_email: author.email.to_string(),
+            parents: commit.parent_ids().map(gix::Id::detach).collect(),
+            message: commit.message_raw()?.to_string(),
         })
     }
 }

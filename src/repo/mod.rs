@@ -26,6 +26,7 @@ pub use head::head_of;
 pub use history::CommitInfo;
 pub use merge::Merged;
 pub use objects::{Leaf, PathChange};
+pub use refs::USUAL_BASES;
 pub use work_trees::WorkTree;
 
 /// Enough to keep the trees and commits that one command reads again and again.
@@ -45,9 +46,13 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use from `dir`, `GIT_DIR` included.
     pub fn discover(dir: &Path) -> Result<Self> {
-        let found = options()
-            .discover_with_environment_overrides(dir)
-            .context("not in a git repository: run this inside one")?;
+        // A push runs its hooks inside `.git` with GIT_DIR set to `.`, which gix takes for a work tree.
+        let found = if std::env::var_os("GIT_DIR").is_some_and(|it| it == ".") {
+            options().open(std::env::current_dir()?)
+        } else {
+            options().discover_with_environment_overrides(dir)
+        };
+        let found = found.context("not in a git repository: run this inside one")?;
         let mut repo = Self::new(found);
         if let Some(quarantine) = std::env::var_os("GIT_QUARANTINE_PATH") {
             repo.see_quarantine(Path::new(&quarantine))?;

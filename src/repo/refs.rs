@@ -7,7 +7,7 @@ use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
 use super::{REF_LOCK_PATIENCE, Repo};
 
 /// Tried in turn when nothing names the base branch.
-const USUAL_BASES: [&str; 4] = ["main", "master", "trunk", "develop"];
+pub const USUAL_BASES: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 impl Repo {
     /// The commit that a revision names.

@@ -8,6 +8,8 @@ mod gate;
 
 mod review;
 
+mod hooks;
+
 mod usage;
 
 use countersign_kit::Sandbox;

@@ -64,14 +64,26 @@ pub struct Open {
 }
 
 pub fn list(repo: &Repo) -> Result<Vec<Open>> {
-    let open = |(name, commit): (String, ObjectId)| {
-        Ok(Open {
-            branch: percent_decode_str(&name).decode_utf8_lossy().into_owned(),
-            commit,
-            heads: heads_at(repo, commit)?,
-        })
-    };
-    repo.refs(OPEN)?.into_iter().map(open).collect()
+    let refs = repo.refs(OPEN)?.into_iter();
+    refs.map(|(name, commit)| open(repo, &name, commit))
+        .collect()
+}
+
+/// What the open or archived ref with this full name is about. `None` for any other ref.
+pub fn describe(repo: &Repo, full_name: &str, commit: ObjectId) -> Result<Option<Open>> {
+    let archived = || Some(full_name.strip_prefix(ARCHIVE)?.split_once('/')?.0);
+    let component = full_name.strip_prefix(OPEN).or_else(archived);
+    component.map(|it| open(repo, it, commit)).transpose()
+}
+
+fn open(repo: &Repo, component: &str, commit: ObjectId) -> Result<Open> {
+    Ok(Open {
+        branch: percent_decode_str(component)
+            .decode_utf8_lossy()
+            .into_owned(),
+        commit,
+        heads: heads_at(repo, commit)?,
+    })
 }
 
 /// The heads that one commit of an open or archived ref notes.

@@ -1,0 +1,58 @@
+//! Completing what a plain `git merge` has brought in. Nothing can be committed while the base is
+//! moving, so the hook that lets it move leaves a note for the hook that runs next.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::arrivals::Arrival;
+use super::setup::remove_if_there;
+use crate::flow::gather::read_if_there;
+use crate::repo::{ObjectId, Repo};
+
+/// Lines of `NEW-TIP ONTO HEAD BRANCH`. The script looks for it before it starts us.
+pub const MERGED_FILE: &str = "countersign-merged";
+
+pub fn expect<'a>(
+    repo: &Repo,
+    new: ObjectId,
+    arrivals: impl Iterator<Item = &'a Arrival>,
+) -> Result<()> {
+    let line = |it: &Arrival| format!("{new} {} {} {}\n", it.onto, it.head, it.branch);
+    let lines: String = arrivals.map(line).collect();
+    if !lines.is_empty() {
+        let path = repo.git_dir().join(MERGED_FILE);
+        let mut file = OpenOptions::new().create(true).append(true).open(path)?;
+        file.write_all(lines.as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Returns what to tell the user.
+pub fn complete(repo: &Repo) -> Result<Vec<String>> {
+    let path = repo.git_dir().join(MERGED_FILE);
+    let Some(note) = read_if_there(&path)? else {
+        return Ok(Vec::new());
+    };
+    remove_if_there(&path)?;
+    let base = repo.base_branch(None)?;
+    let tip = repo.branch_tip(&base)?.context("the base branch is gone")?;
+    let note = String::from_utf8_lossy(&note);
+    let mut reports = Vec::new();
+    for (new, arrival) in note.lines().filter_map(|line| parse(repo, line)) {
+        // Another hook may have refused the move that we let through.
+        if repo.is_ancestor(new, tip)? {
+            crate::repo::evidence::archive(repo, &arrival.branch)?;
+            reports.push(format!("{} is merged.", arrival.branch));
+        }
+    }
+    Ok(reports)
+}
+
+fn parse(repo: &Repo, line: &str) -> Option<(ObjectId, Arrival)> {
+    let mut fields = line.split(' ');
+    let mut commit = || repo.known_commit(fields.next()?);
+    let (new, onto, head) = (commit()?, commit()?, commit()?);
+    Some((new, Arrival::new(fields.next()?.to_owned(), head, onto)))
+}
