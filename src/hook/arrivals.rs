@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::names::{self, Names};
 use super::staged;
 use crate::flow::check::Gatekeeper;
+use crate::flow::land::{Landed, landed};
 use crate::repo::{ObjectId, Repo};
 
 pub struct Arrival {
@@ -88,12 +89,17 @@ impl<'r> Finder<'r> {
         }
         let unseen = self.beyond(new, self.held.iter().copied())?;
         let on_no_branch = self.beyond(new, self.names.all_heads())?;
+        let landings = if self.on_server {
+            landed(self.repo, new, &self.settled)?
+        } else {
+            Vec::new()
+        };
         let mut arrivals = Vec::new();
         let mut next = Some(new);
         while let Some(commit) = next.filter(|it| unseen.contains(it)) {
             let is_elsewhere = !on_no_branch.contains(&commit);
             if is_elsewhere && let Some(branch) = self.fast_forwarded(commit)? {
-                let onto = self.start_of(&branch, commit)?;
+                let onto = self.start_of(&branch, commit, &landings)?;
                 arrivals.push(Arrival::new(branch, commit, onto));
                 next = Some(onto);
                 continue;
@@ -103,7 +109,12 @@ impl<'r> Finder<'r> {
             let mut heads: Vec<_> = info.parents.iter().skip(1).copied().collect();
             heads.retain(|head| unseen.contains(head));
             if self.on_server && info.parents.len() == 1 {
-                heads = staged::named_in(self.repo, &info.message)?;
+                heads = staged::squashed_heads(self.repo, &info.message)?;
+                let ended_here = landings.iter().filter(|it| it.commit == commit);
+                let squashed = ended_here
+                    .map(|it| it.head)
+                    .filter(|it| !incoming.contains(it));
+                heads.extend(squashed.filter(|&head| self.repo.has_commit(head)));
             }
             for head in heads {
                 let branch = self.name(head, names::in_merge_message(&info.message))?;
@@ -152,17 +163,15 @@ impl<'r> Finder<'r> {
     }
 
     /// Where the base stood when it was fast-forwarded to `head`. A push can hold several landings.
-    fn start_of(&self, branch: &str, head: ObjectId) -> Result<ObjectId> {
-        let is_landing = |commit: ObjectId| -> Result<bool> {
-            if !self.on_server {
-                return Ok(self.held.contains(&commit));
-            }
-            let mut here = self.names.at(commit);
-            Ok(here.any(|it| it != branch && self.names.has_evidence(it))
-                || staged::landed_head(&self.repo.commit_info(commit)?.message).is_some())
+    fn start_of(&self, branch: &str, head: ObjectId, landings: &[Landed]) -> Result<ObjectId> {
+        let is_another_change = |name: &str| name != branch && self.names.has_evidence(name);
+        let is_landing = |commit: ObjectId| {
+            self.held.contains(&commit)
+                || landings.iter().any(|it| it.commit == commit)
+                || (self.on_server && self.names.at(commit).any(is_another_change))
         };
         for commit in self.repo.commits_beyond(head, &self.settled)? {
-            if commit != head && is_landing(commit)? {
+            if commit != head && is_landing(commit) {
                 return self.not_before_old(Some(commit));
             }
         }

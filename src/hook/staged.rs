@@ -61,21 +61,8 @@ pub fn sources(repo: &Repo, old: ObjectId, new: ObjectId) -> Result<Vec<ObjectId
     Ok(sources)
 }
 
-/// The heads that a finished squash names in its message, as far as the repository has them.
-pub fn named_in(repo: &Repo, message: &str) -> Result<Vec<ObjectId>> {
-    match landed_head(message) {
-        Some(_) => Ok(Vec::new()),
-        None => squashed_heads(repo, message),
-    }
-}
-
-pub fn landed_head(message: &str) -> Option<&str> {
-    let mut lines = message.lines();
-    lines.find_map(|line| line.strip_prefix("Countersign-Landed: "))
-}
-
 /// Git lists every squashed commit. The heads are those that are no other's parent.
-fn squashed_heads(repo: &Repo, message: &str) -> Result<Vec<ObjectId>> {
+pub fn squashed_heads(repo: &Repo, message: &str) -> Result<Vec<ObjectId>> {
     let listing = message.split_once(SQUASH_SUBJECT).map_or("", |it| it.1);
     let listed = |line: &str| repo.known_commit(line.strip_prefix("commit ")?);
     let mut commits: Vec<_> = listing.lines().filter_map(listed).collect();
