@@ -47,23 +47,29 @@ impl Page {
     fn render(self, judgement: &Judgement, links: &Links) -> String {
         let outline = Outline::new(judgement, links);
         let plan = self.plan(&outline);
-        let mut out = self.header(&outline);
-        let sections = || outline.sections.iter().zip(&plan);
-        for (section, plan) in sections().filter(|(section, _)| !section.kind.is_aside()) {
-            self.section(&mut out, &outline, section, plan);
-        }
-        if sections().any(|(section, _)| section.kind.is_aside()) {
-            out.push_str(RULE);
-        }
-        for (section, plan) in sections().filter(|(section, _)| section.kind.is_aside()) {
-            self.section(&mut out, &outline, section, plan);
-        }
-        out
+        let part = |wanted: fn(Kind) -> bool| {
+            let mut out = String::new();
+            let sections = outline.sections.iter().zip(&plan);
+            for (section, plan) in sections.filter(|(section, _)| wanted(section.kind)) {
+                self.section(&mut out, &outline, section, plan);
+            }
+            out
+        };
+        [
+            headline(&outline),
+            part(|kind| kind == Kind::Reasons),
+            self.context(&outline),
+            part(|kind| kind != Kind::Reasons && !kind.is_closing() && !kind.is_aside()),
+            RULE.to_owned(),
+            part(Kind::is_closing),
+            part(Kind::is_aside),
+        ]
+        .concat()
     }
 
     pub fn plan(self, outline: &Outline) -> Vec<Vec<Shown>> {
         // A count of all of a section is at least as long as a count of any part.
-        let mut frame = self.header(outline) + RULE;
+        let mut frame = headline(outline) + &self.context(outline) + RULE;
         let mut notes = 0;
         for section in &outline.sections {
             let all = fit::sum_up(section.entries.iter(), true).unwrap_or_default();
@@ -80,13 +86,11 @@ impl Page {
         fit::fit(outline, room, |item, shown| self.item(item, shown))
     }
 
-    fn header(self, outline: &Outline) -> String {
-        let mark = mark(Tone::Verdict(outline.judgement.verdict.decision()));
-        let mut out = format!("## {mark} {}\n", outline.headline);
-        if !outline.context.is_empty() {
-            out.extend(["\n", &self.lines(&outline.context), "\n"]);
+    fn context(self, outline: &Outline) -> String {
+        match self.lines(&outline.context) {
+            lines if lines.is_empty() => lines,
+            lines => format!("\n{lines}\n"),
         }
-        out
     }
 
     fn section(self, out: &mut String, outline: &Outline, section: &Section, plan: &[Shown]) {
@@ -180,6 +184,7 @@ impl Page {
             Span::Text(text) => prose(text)?,
             Span::Strong(text) => format!("**{}**", prose(text)?),
             Span::Code(text) => code(text)?,
+            Span::Command(command) => format!("`{command}`"),
             Span::Badge(tone, text) => format!("{} **{}**", mark(*tone), prose(text)?),
             Span::Place { label, url } => match url {
                 Some(url) => format!("[{}]({url})", code(label)?),
@@ -196,9 +201,14 @@ const CLOSE_FOLD: &str = "\n</details>\n";
 /// For the note on what is left out, which is visible only in a section with nothing folded.
 const NOTE_TOKENS: usize = 60;
 
+fn headline(outline: &Outline) -> String {
+    let mark = mark(Tone::Verdict(outline.judgement.verdict.decision()));
+    format!("## {mark} {}\n", outline.headline)
+}
+
 fn heading(kind: Kind) -> String {
     match kind.title() {
-        Some(title) if !kind.is_aside() => format!("\n### {title}\n"),
+        Some(title) if !kind.is_aside() => format!("\n#### {title}\n"),
         _ => String::new(),
     }
 }

@@ -137,7 +137,7 @@ impl Screen {
                 Span::Strong(text) => (BOLD, &**text),
                 Span::Badge(tone, text) => (colour(*tone), &**text),
                 Span::Code(text) if line.quiet => (plain, &**text),
-                Span::Code(text) | Span::Place { label: text, .. } => {
+                Span::Code(text) | Span::Command(text) | Span::Place { label: text, .. } => {
                     (AnsiColor::Cyan.on_default(), &**text)
                 }
             };

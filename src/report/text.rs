@@ -1,4 +1,4 @@
-//! The pieces that reports are made of. All their text is untrusted until a layout defuses it.
+//! The pieces that reports are made of. Their text is untrusted until a layout defuses it.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -13,6 +13,8 @@ pub(super) enum Span {
     Text(String),
     Strong(String),
     Code(String),
+    /// Code made only of our own words and ids. It is to be copied, so it is not defused.
+    Command(String),
     /// Strong, and coloured or marked.
     Badge(Tone, String),
     Place {

@@ -36,7 +36,7 @@ pub(super) fn causes(judgement: &Judgement) -> Vec<Cause<'_>> {
             reason,
             findings: Vec::new(),
         };
-        let id = reason.id.as_deref().filter(|_| noun(reason.code).is_some());
+        let id = reason.id.as_deref().filter(|_| is_finding(reason.code));
         let Some(members) = id.and_then(|id| by_id.get_mut(id)) else {
             causes.push(alone);
             continue;
@@ -52,6 +52,10 @@ pub(super) fn causes(judgement: &Judgement) -> Vec<Cause<'_>> {
         }
     }
     causes
+}
+
+pub(super) fn is_finding(code: Code) -> bool {
+    noun(code).is_some()
 }
 
 fn noun(code: Code) -> Option<&'static str> {

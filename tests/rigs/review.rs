@@ -107,7 +107,7 @@ fn github_renders_no_markup_from_a_record() {
                 "br" | "hr" => {}
                 "!--" => assert!(whole == report::MARKER && open.is_empty(), "{text:?}"),
                 "a" if attributes.starts_with(&format!(" href=\"{SITE}/")) => open.push(name),
-                "h2" | "h3" if open.is_empty() => open.push(name),
+                "h2" | "h4" if open.is_empty() => open.push(name),
                 "p" | "ul" | "li" | "strong" | "code" | "pre" | "blockquote" | "sub"
                 | "details" | "summary"
                     if attributes.is_empty() =>

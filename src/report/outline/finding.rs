@@ -20,7 +20,7 @@ pub(in crate::report) fn item(merged: &Merged, judgement: &Judgement, links: &Li
     let (start, is_all) = gist(&lead.said.evidence, chars);
     let (title, is_whole_title) = gist(title(lead).unwrap_or_default(), TITLE_CHARS);
     let mut item = head(merged, judgement, links).into_item();
-    item.brief.push(Line::new().strong(title).text(start));
+    item.brief = vec![Line::new().strong(title), Line::new().text(start)];
 
     let limits_are_short = gist(&lead.said.limitations, LIMITS_CHARS).1;
     if !merged.others.is_empty() {

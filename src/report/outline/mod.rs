@@ -1,5 +1,6 @@
 //! What a review says, section by section, and how much each entry matters.
 
+mod context;
 mod finding;
 mod topic;
 
@@ -9,17 +10,17 @@ pub(super) use finding::item as finding_item;
 pub(super) use topic::Topic;
 
 use super::Links;
-use super::text::{Item, Line, count, identity, listing};
+use super::text::{Item, Line};
 use super::verdict::{self, Cause};
 use crate::contract::Rank;
 use crate::gate::{Decision, Judgement};
-use crate::review::{Gap, GapKind, Merged, Scope, Standing, clip, weight};
+use crate::review::{Gap, GapKind, Merged, Scope, Standing, weight};
 
 pub(super) struct Outline<'a> {
     pub judgement: &'a Judgement,
     pub links: &'a Links,
     pub headline: String,
-    /// The change, its reviewers and what the last push did.
+    /// What the last push did, the change and its reviewers.
     pub context: Vec<Line>,
     /// None is empty.
     pub sections: Vec<Section<'a>>,
@@ -33,7 +34,7 @@ pub(super) struct Section<'a> {
 pub(super) struct Entry<'a> {
     pub topic: Topic<'a>,
     pub urgency: Urgency,
-    /// A theme's later places, which would crowd out other findings.
+    /// A theme's later places, or more gaps of one kind, which would crowd out other entries.
     pub repeats: bool,
 }
 
@@ -76,10 +77,10 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    /// The reasons have none: they stand under the headline.
+    /// The reasons stand under the headline, and the closing entries name themselves.
     pub fn title(self) -> Option<&'static str> {
         Some(match self {
-            Self::Reasons => return None,
+            Self::Reasons | Self::Usage | Self::Next => return None,
             Self::Confirmed => "Confirmed findings",
             Self::Unverified => "Unverified risks",
             Self::Disagreements => "Disagreements",
@@ -93,9 +94,11 @@ impl Kind {
             Self::Fixed => "Fixed since the last push",
             Self::Outside => "Analyser findings outside the change",
             Self::Records => "Records",
-            Self::Usage => "Usage",
-            Self::Next => "Next step",
         })
+    }
+
+    pub fn is_closing(self) -> bool {
+        matches!(self, Self::Usage | Self::Next)
     }
 
     pub fn is_aside(self) -> bool {
@@ -113,7 +116,7 @@ impl<'a> Outline<'a> {
             judgement,
             links,
             headline: verdict::headline_of(judgement, &causes),
-            context: context(judgement),
+            context: context::lines(judgement),
             sections: Vec::new(),
         };
         let next = verdict::next_step_of(judgement, &causes, links.are_on_a_forge());
@@ -184,12 +187,8 @@ impl<'a> Outline<'a> {
         self.add_all(Kind::Fixes, Urgency::Notable, fixes);
         let themes = review.themes.iter().map(Topic::Theme);
         self.add_all(Kind::Themes, Urgency::Notable, themes);
-        let gap = |gap: &'a Gap| match gap.kind {
-            // The other errors are among the reasons for as long as they count.
-            GapKind::ScannerError => Topic::Gap(gap).at(Urgency::Always),
-            _ => Topic::Gap(gap).at(Urgency::Notable),
-        };
-        self.add(Kind::Gaps, review.gaps.iter().map(gap));
+        let kinds = review.gaps.chunk_by(|a, b| a.kind == b.kind);
+        self.add(Kind::Gaps, kinds.flat_map(gaps_of_one_kind));
     }
 
     /// What people and keys decided. A roster has three members at most.
@@ -220,7 +219,7 @@ impl<'a> Outline<'a> {
     fn add_ending(&mut self, next: String) {
         let judgement = self.judgement;
         let usage = &judgement.review.usage;
-        let totals = [("Parent", &usage.parent), ("Workers", &usage.workers)];
+        let totals = [("parent", &usage.parent), ("workers", &usage.workers)];
         if totals.iter().any(|(_, total)| total.is_known()) {
             let totals = totals.into_iter().filter(|(_, total)| total.records > 0);
             let totals = totals.map(|(role, total)| Topic::Usage(role, total));
@@ -230,6 +229,20 @@ impl<'a> Outline<'a> {
         let steps = [Topic::Step(next)].into_iter().chain(recommended);
         self.add(Kind::Next, first_few_always(steps, 1));
     }
+}
+
+fn gaps_of_one_kind(gaps: &[Gap]) -> impl Iterator<Item = Entry<'_>> {
+    const ENOUGH: usize = 3;
+    gaps.iter()
+        .enumerate()
+        .map(|(position, gap)| match gap.kind {
+            // The other errors are among the reasons for as long as they count.
+            GapKind::ScannerError => Topic::Gap(gap).at(Urgency::Always),
+            _ => Entry {
+                repeats: position >= ENOUGH,
+                ..Topic::Gap(gap).at(Urgency::Notable)
+            },
+        })
 }
 
 fn finding_urgency(merged: &Merged) -> Urgency {
@@ -270,31 +283,4 @@ fn reasons(causes: Vec<Cause<'_>>) -> Vec<Entry<'_>> {
         entries.push(Topic::Cause { cause, advise }.at(urgency));
     }
     entries
-}
-
-fn context(judgement: &Judgement) -> Vec<Line> {
-    let review = &judgement.review;
-    let mut about = Line::new();
-    if let Some(change) = &judgement.change {
-        about = (about.code(clip(&change.branch, 100)).text("at"))
-            .code(change.head.get(..7).unwrap_or(&change.head))
-            .text("into")
-            .code(clip(&change.base, 100))
-            .dot()
-            .text(count(change.files, "file"));
-    }
-    let fresh = review.records.iter();
-    let fresh = fresh.filter(|record| record.standing == Standing::Fresh);
-    let reviewers: BTreeSet<String> = fresh.map(|record| identity(&record.reviewer)).collect();
-    if !reviewers.is_empty() {
-        let reviewers = listing(reviewers, 5);
-        about = about.dot().text(format!("records from {reviewers}"));
-    }
-    let progress = review.since_last_push.as_ref().map(|since| {
-        let (fixed, still_open, new) = (since.fixed.len(), since.still_open, since.new);
-        let counts = format!("{fixed} fixed, {still_open} still open, {new} new");
-        Line::new().strong("Since the last push:").text(counts)
-    });
-    let about = Some(about).filter(|line| !line.spans.is_empty());
-    about.into_iter().chain(progress).collect()
 }

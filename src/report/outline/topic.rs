@@ -2,10 +2,12 @@
 
 use super::{Entry, Urgency, finding};
 use crate::contract::Status;
-use crate::gate::{BallotView, Decision, Judgement, QuorumView, Vote, WaiverView};
+use crate::gate::{Actor, BallotView, Decision, Judgement, QuorumView, Vote, WaiverView};
 use crate::report::Links;
-use crate::report::text::{Block, Item, Line, Tone, count, gist, identity, listing, thousands};
-use crate::report::verdict::Cause;
+use crate::report::text::{
+    Block, Item, Line, Span, Tone, count, gist, identity, listing, thousands,
+};
+use crate::report::verdict::{Cause, argument, is_finding};
 use crate::review::{
     Disagreement, Fix, Fixed, Gap, Merged, Position, RecordSummary, Remark, Standing, Theme,
     UsageTotal,
@@ -62,7 +64,7 @@ impl<'a> Topic<'a> {
             Self::Fixed(gone) => fixed(gone),
             Self::Record(summary) => record(summary),
             Self::Usage(role, total) => usage(role, total),
-            Self::Step(step) => Line::new().text(step).into_item(),
+            Self::Step(step) => next_step(step, judgement, links),
             Self::Recommended(step) => said_by(step, "recommends"),
         }
     }
@@ -80,6 +82,37 @@ fn reason(cause: &Cause, advise: bool, judgement: &Judgement) -> Item {
         brief: Vec::from_iter(advise.then_some(advice)),
         ..head.into_item()
     }
+}
+
+fn next_step(step: &str, judgement: &Judgement, links: &Links) -> Item {
+    Item {
+        brief: Vec::from_iter(how_to_waive(judgement, links)),
+        ..Line::new().strong("Next step:").text(step).into_item()
+    }
+}
+
+/// Only for what a maintainer's judgement can settle: missing evidence is there to be supplied.
+fn how_to_waive(judgement: &Judgement, links: &Links) -> Option<Line> {
+    const MOST_IDS: usize = 6;
+    let change = judgement.change.as_ref()?;
+    let reasons = judgement.verdict.reasons().iter();
+    let open_to_judgement = reasons.filter(|it| is_finding(it.code) || it.who == Actor::Maintainer);
+    let ids = open_to_judgement.filter_map(|reason| reason.id.as_deref());
+    let ids = match Vec::from_iter(ids.take(MOST_IDS + 1)) {
+        ids if ids.is_empty() => return None,
+        ids if ids.len() > MOST_IDS => "ID".to_owned(),
+        ids => ids.join(","),
+    };
+    Some(if links.are_on_a_forge() {
+        let command = format!("/countersign waive {ids}@{} REASON", change.content);
+        (Line::quiet().text("To accept it as it is, a maintainer comments"))
+            .span(Span::Command(command))
+    } else {
+        let branch = argument(&change.branch);
+        (Line::quiet().text("To accept it as it is, a maintainer runs")).code(format!(
+            "countersign waive {ids} --branch {branch} --reason REASON"
+        ))
+    })
 }
 
 /// `head`, then a reviewer's text: its start, with the whole in a fold when there is more.
@@ -229,7 +262,7 @@ fn usage(role: &str, total: &UsageTotal) -> Item {
         0 => format!("{figures} ({records})"),
         lacking => format!("at least {figures} ({records}, {lacking} without full figures)"),
     };
-    let head = Line::new().strong(format!("{role}:"));
+    let head = Line::new().strong(format!("Usage, {role}:"));
     head.text(sums).into_item()
 }
 

@@ -34,7 +34,7 @@ fn snapshot(base: &str, files: &[Value]) -> Value {
 }
 
 /// A record of no repository, whose snapshot lists the files that its findings name.
-pub fn record_of(reviewer: &str, findings: Vec<Value>) -> Value {
+pub fn record_of(reviewer: &str, mut findings: Vec<Value>) -> Value {
     let places = findings.iter().map(|it| it["file_line"].as_str().unwrap());
     let named = places.map(|place| place.split(':').next().unwrap());
     let paths: BTreeSet<&str> = named.chain(["README.md"]).collect();
@@ -58,6 +58,9 @@ pub fn record_of(reviewer: &str, findings: Vec<Value>) -> Value {
         "usage": unknown,
         "countersign": {"reviewer": reviewer},
     });
+    for finding in &mut findings {
+        finding["source_reviewer"] = reviewer.into();
+    }
     record["findings"] = Value::Array(findings);
     record
 }

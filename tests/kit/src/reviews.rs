@@ -70,10 +70,8 @@ pub fn crowd(findings: usize, files: usize) -> Vec<Value> {
             1..40 => "medium",
             _ => "low",
         };
-        let reviewer = (defect + second * 3) % REVIEWERS;
-        let mut found = finding(&format!("src/part{file}.rs:{line}"), severity, &evidence);
-        found["source_reviewer"] = json!(format!("bot{reviewer}"));
-        lists[reviewer].push(found);
+        let found = finding(&format!("src/part{file}.rs:{line}"), severity, &evidence);
+        lists[(defect + second * 3) % REVIEWERS].push(found);
     }
     let record = |(reviewer, list)| record_of(&format!("bot{reviewer}"), list);
     lists.into_iter().enumerate().map(record).collect()

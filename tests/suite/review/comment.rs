@@ -84,3 +84,25 @@ fn an_inline_comment_is_known_again_after_its_line_moves() {
     assert_eq!(markers("a.rs:3"), markers("a.rs:70"));
     assert_ne!(markers("a.rs:3"), markers("b.rs:3"));
 }
+
+#[test]
+fn the_waiver_to_paste_names_every_reviewers_id_and_the_content() {
+    let says = |name| {
+        record_of(
+            name,
+            vec![finding("a.rs:1", "high", "The lock is never released.")],
+        )
+    };
+    let judgement = judged(&[says("ada"), says("bob")]);
+    let comment = report::comment(&judgement, &links());
+    let command = comment.split("`/countersign waive ").nth(1).unwrap();
+    let (ids, rest) = command.split_once('@').unwrap();
+    let mut ids: Vec<&str> = ids.split(',').collect();
+    ids.sort_unstable();
+    assert_eq!(ids, judgement.review.findings[0].holding_ids());
+    assert!(
+        ids.len() == 2 && rest.starts_with("2c2c2c2c REASON`"),
+        "{comment}"
+    );
+    assert!(!comment_on(vec![finding("a.rs:1", "low", "A typo.")]).contains("waive"));
+}

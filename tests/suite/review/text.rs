@@ -100,7 +100,7 @@ fn assert_stays_text(text: &str) {
     assert!(
         headings[1..]
             .iter()
-            .all(|it| it.starts_with("### ") && !it.contains("end"))
+            .all(|it| it.starts_with("#### ") && !it.contains("end"))
     );
     assert_eq!(comment.matches("<!--").count(), 1);
     assert!(comment.starts_with(MARKER));
