@@ -70,6 +70,13 @@ pub fn name_of(path: &str, text: &str) -> String {
     name.unwrap_or_else(|| path.to_owned())
 }
 
+/// The action that a workflow of ours runs.
+pub fn action_in(text: &str) -> Option<&str> {
+    let (before, _) = text.split_once("id: countersign")?;
+    let (_, value) = before.rsplit_once("uses:")?;
+    Some(value.split_whitespace().next()?.trim_matches(['"', '\'']))
+}
+
 /// A YAML scalar on one line, which may be quoted and may end in a comment.
 fn scalar(value: &str) -> Option<String> {
     if value.starts_with('"') {

@@ -18,6 +18,8 @@ mod hook;
 
 mod hooks;
 
+mod init;
+
 mod quorum;
 
 mod record;
@@ -55,6 +57,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+
     Record(Box<record::Args>),
 
     Attach(attach::Args),
@@ -91,6 +95,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Init(args) => init::run(args),
+
             Self::Record(args) => record::run(*args),
 
             Self::Attach(args) => attach::run(args),

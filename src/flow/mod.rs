@@ -8,6 +8,8 @@ pub mod disk;
 
 pub mod gather;
 
+pub mod init;
+
 pub mod record;
 
 pub mod land;

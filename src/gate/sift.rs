@@ -68,6 +68,10 @@ impl<'a> Sifted<'a> {
                         .get(path)
                         .is_some_and(|edit| edit.fingerprint == *reviewed)
             });
+            // A record of checks alone lists no path, and is about the whole content that they ran on.
+            if let Some(subject) = sifted.subject().filter(|_| fingerprints.is_empty()) {
+                sifted.fresh = subject.content == facts.change.subject.content;
+            }
         } else if let Some(matched) = facts.matched.get(&read.item.id) {
             sifted.paths = matched.iter().map(String::as_str).collect();
         } else {

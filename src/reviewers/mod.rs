@@ -67,13 +67,8 @@ pub fn read(kind: Kind, output: Output, roots: &Roots) -> Reading {
     if let Some(code) = output.exit_code.filter(|&code| code != 0) {
         weigh_exit_code(&mut reading, kind, code, stream.values.is_empty());
     }
-    if let Some(failure) = &reading.failure {
-        if failure.cause == Cause::Truncated {
-            reading.spent = Spent::default();
-        }
-        if !kind.is_analyser() {
-            reading.findings.clear();
-        }
+    if let Some(failure) = reading.failure.take() {
+        reading.fail(failure, kind.is_analyser());
     }
     reading
 }

@@ -28,6 +28,17 @@ impl Reading {
         }
     }
 
+    /// An analyser's findings are each true by themselves. A model's are not, once its run has failed.
+    pub fn fail(&mut self, failure: Failure, analyser: bool) {
+        if failure.cause == Cause::Truncated {
+            self.spent = Spent::default();
+        }
+        if !analyser {
+            self.findings.clear();
+        }
+        self.failure = Some(failure);
+    }
+
     /// The output stops before `closing`, with which its format ends.
     pub(super) fn cut_before(closing: &str) -> Self {
         Self::failed(Cause::Truncated, format!("the output has no {closing}"))

@@ -2,6 +2,8 @@
 
 mod openapi;
 
+mod record;
+
 fn node_modules() -> std::path::PathBuf {
     let folder = std::env::var_os("COUNTERSIGN_NODE_MODULES");
     folder
@@ -12,3 +14,7 @@ fn node_modules() -> std::path::PathBuf {
 mod duplicates;
 
 mod review;
+
+fn sandbox() -> countersign_kit::Sandbox {
+    countersign_kit::Sandbox::new(env!("CARGO_BIN_EXE_countersign"))
+}

@@ -10,6 +10,8 @@ mod review;
 
 mod hooks;
 
+mod record;
+
 mod usage;
 
 use countersign_kit::Sandbox;

@@ -69,6 +69,9 @@ pub struct Args {
     /// A shell command that must exit 0, besides the policy's
     #[arg(long = "check", value_name = "COMMAND", value_parser = text)]
     checks: Vec<String>,
+    /// Leave out the policy's checks
+    #[arg(long)]
+    no_checks: bool,
     /// Stop any command after this long [default: the policy's, else 1800]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
@@ -120,6 +123,7 @@ impl Args {
                 timeout: self.timeout,
             },
             checks: self.checks.clone(),
+            policy_checks: !self.no_checks && !self.untrusted,
             if_due: self.if_due || self.all,
             untrusted: self.untrusted,
             replaces: self.replaces.clone(),

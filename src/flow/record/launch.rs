@@ -190,7 +190,7 @@ impl Launcher<'_> {
                 self.read(&mut report, &stdout, Some(&stderr), exit_code.ok())?;
                 let cut = exit_code.err().and_then(|it| cut_short(it, "the command"));
                 if let Some(failure) = cut.or_else(|| workspace.disturbance()) {
-                    report.reading.failure = Some(failure);
+                    report.reading.fail(failure, report.analyser);
                 }
                 if report.reading.failure.is_some() {
                     self.quote(&stderr);

@@ -19,6 +19,7 @@ pub struct Order {
     /// With none, the policy's reviewers that are due.
     pub reviewers: Vec<String>,
     pub overrides: Overrides,
+    pub policy_checks: bool,
     /// Run after the policy's.
     pub checks: Vec<String>,
     /// Leave out what has already run on the present content, even if it is named.
@@ -64,8 +65,10 @@ pub fn plan(keeper: &Gatekeeper<'_>, request: Request, order: &Order) -> Result<
         "{branch} changes nothing against {}: commit the work first",
         keeper.base
     );
-    let replaces = order.replaces.iter().map(|id| evidence_id(&case, id));
-    let replaces: Vec<String> = replaces.collect::<Result<_>>()?;
+    let mut replaces = Vec::new();
+    for reference in &order.replaces {
+        replaces.extend(named_by(&case, reference)?);
+    }
     let checks = check_commands(policy, order);
     let planner = Planner {
         case: &case,
@@ -104,21 +107,44 @@ pub fn plan(keeper: &Gatekeeper<'_>, request: Request, order: &Order) -> Result<
 
 fn check_commands(policy: &Policy, order: &Order) -> Vec<String> {
     let mut commands: Vec<String> = Vec::new();
-    for command in policy.checks.commands.iter().chain(&order.checks) {
-        if !order.untrusted && !commands.contains(command) {
+    let listed = policy
+        .checks
+        .commands
+        .iter()
+        .filter(|_| order.policy_checks);
+    for command in listed.chain(&order.checks) {
+        if !commands.contains(command) {
             commands.push(command.clone());
         }
     }
     commands
 }
 
-fn evidence_id(case: &Case, reference: &str) -> Result<String> {
+/// The id of the named item, and of the other reviewers' records that hold the same run of checks.
+fn named_by(case: &Case, reference: &str) -> Result<Vec<String>> {
     let reference = reference.trim().to_lowercase();
     let mut items = case.evidence.items();
     let item = items.find(|item| item.is_named_by(&reference));
-    item.map(|item| item.id.clone()).with_context(|| {
+    let item = item.with_context(|| {
         format!("this change has no record {reference}: `countersign check` shows the ids")
-    })
+    })?;
+    let records = || case.evidence.records.iter();
+    let named = records().find(|read| read.item.id == item.id);
+    let named = named
+        .map(|read| &read.body)
+        .filter(|it| it.extension.recorded_at.is_some());
+    let is_twin = |record: &Record| {
+        named.is_some_and(|named| {
+            (named.extension.recorded_at, &named.checks)
+                == (record.extension.recorded_at, &record.checks)
+        })
+    };
+    let twins = records().filter(|read| is_twin(&read.body));
+    Ok(twins
+        .map(|read| &read.item)
+        .chain([item])
+        .map(|item| item.id.clone())
+        .collect())
 }
 
 struct Planner<'a> {
@@ -142,7 +168,7 @@ impl Planner<'_> {
         Ok(reviewers)
     }
 
-    /// The policy's reviewers that are due or whose record is being replaced, and why any cannot run.
+    /// The policy's reviewers that are due or must replace a record, and why any cannot run.
     fn implied(
         &self,
         replaces: &[String],
@@ -150,7 +176,7 @@ impl Planner<'_> {
     ) -> Result<(Vec<Reviewer>, Vec<String>)> {
         let listed = &self.policy.reviewers;
         ensure!(
-            has_checks || listed.values().any(reviewer::is_runnable),
+            has_checks || listed.values().any(|it| it.is_runnable()),
             "{FILE_NAME} on {} names no command to run: pass --reviewer or --check, or set a \
              reviewer up with `countersign init --reviewer claude` and commit the policy",
             self.case.change.subject.base
@@ -160,8 +186,11 @@ impl Planner<'_> {
             .filter(|it| replaces.contains(&it.item.id))
             .collect();
         let (mut reviewers, mut left_out) = (Vec::new(), Vec::new());
-        for (name, _) in listed.iter().filter(|(_, it)| reviewer::is_runnable(it)) {
-            if self.is_due(name) || replaced.iter().any(|it| is_by(&it.body, name)) {
+        for (name, entry) in listed.iter().filter(|(_, it)| it.is_runnable()) {
+            // New checks replace an unsigned record, with no second review to pay for.
+            let only_it_can = entry.key.is_some() || !has_checks;
+            if self.is_due(name) || (only_it_can && replaced.iter().any(|it| is_by(&it.body, name)))
+            {
                 match self.admit(Reviewer::named(name, self.policy, &self.order.overrides)?) {
                     Ok(reviewer) => reviewers.push(reviewer),
                     Err(why) => left_out.push(why.to_string()),
@@ -191,7 +220,11 @@ impl Planner<'_> {
             })
         };
         let asked_for = !order.replaces.is_empty() || !(order.if_due || order.checks.is_empty());
-        asked_for || !commands.iter().all(has_run)
+        let alone = |record: &Record| is_by(record, CHECKS_ONLY);
+        let mut records = self.case.evidence.records.iter().map(|read| &read.body);
+        let left_unfinished = records.any(|it| alone(it) && it.status != Status::Completed)
+            && !self.on_present_content().any(alone);
+        asked_for || left_unfinished || !commands.iter().all(has_run)
     }
 
     /// The completed records that were attached for the change as it now is.

@@ -105,13 +105,8 @@ pub fn limit(seconds: Option<u64>) -> Duration {
     seconds.map_or(DEFAULT_LIMIT, Duration::from_secs)
 }
 
-/// Whether the policy says how to run it.
-pub fn is_runnable(listed: &ReviewerPolicy) -> bool {
-    listed.command.is_some() || listed.tool.is_some()
-}
-
 fn no_command(name: &str, policy: &Policy) -> String {
-    let listed = policy.reviewers.iter().filter(|(_, it)| is_runnable(it));
+    let listed = policy.reviewers.iter().filter(|(_, it)| it.is_runnable());
     let mut known: Vec<&str> = listed.map(|(name, _)| name.as_str()).collect();
     known.extend(PRESETS.iter().map(|preset| preset.name));
     known.sort_unstable();

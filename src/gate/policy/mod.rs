@@ -123,6 +123,13 @@ pub struct ReviewerPolicy {
     pub max_severity: Option<Rank>,
 }
 
+impl ReviewerPolicy {
+    /// Whether the policy says how `record` runs it.
+    pub fn is_runnable(&self) -> bool {
+        self.command.is_some() || self.tool.is_some()
+    }
+}
+
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuorumPolicy {
