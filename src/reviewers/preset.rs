@@ -37,7 +37,7 @@ pub struct Preset {
     pub model: &'static str,
     /// One shell line that installs the tool on a workflow runner.
     pub install: &'static str,
-    /// The environment variable, and the repository secret, that holds the provider's key.
+    /// The environment variable, and the workflow's secret, that holds the provider's key.
     pub secret: &'static str,
 }
 

@@ -10,6 +10,8 @@
         include: ${{ fromJSON(needs.plan.outputs.due).@NAME@ }}
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    # Keep the secrets here and allow it only on the default branch: any branch can read a repository's.
+    environment: countersign
     permissions:
       contents: read # the change and its evidence
     steps:

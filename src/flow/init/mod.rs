@@ -127,7 +127,9 @@ impl Draft {
         let secrets: Vec<&str> = reviewers.iter().map(|preset| preset.secret).collect();
         if !secrets.is_empty() {
             let secrets = secrets.join(", ");
-            let note = format!("To review on GitHub, set the repository secrets {secrets}.");
+            let note = format!(
+                "To review on GitHub, make an environment `countersign` for the default branch only, and give it {secrets}."
+            );
             self.notes.push(note);
         }
         Ok(())
