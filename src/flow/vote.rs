@@ -8,6 +8,7 @@ use super::attach::seal;
 use super::check::{Case, Checked};
 use super::signing::Signer;
 use crate::gate::{self, Ballot, Item, ItemKind, Origin, Policy, Vote, Waiver};
+use crate::review::{FindingState, Merged};
 
 pub struct Choice {
     pub vote: Vote,
@@ -23,14 +24,7 @@ pub fn ballot(case: &Case, policy: &Policy, choice: Choice, signer: &Signer) -> 
         .as_ref()
         .zip(gate::roster_digest(policy))
         .context(no_roster)?;
-    let key = signer.public_key()?;
-    let has_key = |name: &&String| {
-        policy
-            .reviewers
-            .get(*name)
-            .is_some_and(|it| it.key.as_ref() == Some(&key))
-    };
-    let reviewer = quorum.roster.iter().find(has_key).with_context(|| {
+    let reviewer = policy.voter(&signer.public_key()?).with_context(|| {
         format!(
             "this key is not on the roster: sign with the key of {}",
             quorum.roster.join(" or ")
@@ -49,7 +43,7 @@ pub fn ballot(case: &Case, policy: &Policy, choice: Choice, signer: &Signer) -> 
         countersign_ballot: Default::default(),
         subject: case.change.subject.clone(),
         roster,
-        reviewer: reviewer.clone(),
+        reviewer: reviewer.to_owned(),
         vote: choice.vote,
         reason: choice.reason,
         records: gate::reports_by(reviewer, &case.facts(policy)),
@@ -57,6 +51,47 @@ pub fn ballot(case: &Case, policy: &Policy, choice: Choice, signer: &Signer) -> 
         cast_at: Timestamp::now(),
     };
     document(ItemKind::Ballot, &ballot, Some(signer))
+}
+
+/// The ballot that a member's own review implies, for a job in which nobody is there to choose.
+/// `None` if the key is on no roster, has no completed review, or has voted on that one already.
+pub fn implied_ballot(checked: &Checked, policy: &Policy, signer: &Signer) -> Result<Option<Item>> {
+    let Checked { case, judgement } = checked;
+    let key = signer.public_key()?;
+    let Some(name) = policy.voter(&key) else {
+        return Ok(None);
+    };
+    let (records, roster) = (
+        gate::reports_by(name, &case.facts(policy)),
+        gate::roster_digest(policy),
+    );
+    let has_voted = case.evidence.ballots.iter().any(|read| {
+        read.signers.contains(&key)
+            && read.body.records == records
+            && roster.as_ref() == Some(&read.body.roster)
+    });
+    if records.is_empty() || has_voted {
+        return Ok(None);
+    }
+    let mut sources = judgement.review.findings.iter().flat_map(Merged::sources);
+    let objects =
+        sources.any(|it| it.state == FindingState::Holds && it.origin.reviewer.name == name);
+    let (vote, reason) = match objects {
+        true => (
+            Vote::RequestChanges,
+            "Its review found something that holds the change back.",
+        ),
+        false => (
+            Vote::Approve,
+            "Its review found nothing that holds the change back.",
+        ),
+    };
+    let choice = Choice {
+        vote,
+        reason: reason.into(),
+        resolves: Vec::new(),
+    };
+    ballot(case, policy, choice, signer).map(Some)
 }
 
 /// A waiver of these findings and reasons. It is refused now if the gate would not accept it.

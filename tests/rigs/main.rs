@@ -13,6 +13,8 @@ fn node_modules() -> std::path::PathBuf {
 
 mod duplicates;
 
+mod quorum;
+
 mod review;
 
 fn sandbox() -> countersign_kit::Sandbox {

@@ -29,7 +29,7 @@
           COUNTERSIGN_SIGNING_KEY: ${{ secrets.@KEY_SECRET@ }}
         run: >-
           countersign record --head="$HEAD" --base="$BASE" --reviewer @NAME@
-          --untrusted --if-due --output "$RUNNER_TEMP/records" -- "$BRANCH"
+          --untrusted --if-due --vote --output "$RUNNER_TEMP/records" -- "$BRANCH"
       # The record of a review that failed says why, so it is attached as well.
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}

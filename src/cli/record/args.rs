@@ -85,6 +85,9 @@ pub struct Args {
     #[arg(long, short, value_name = "N", default_value = "4")]
     pub jobs: NonZeroUsize,
 
+    /// If the signing key is on the roster, also vote: to approve, unless a finding of its own holds the change back
+    #[arg(long)]
+    pub vote: bool,
     /// Clear this record's failed checks, or this quarantined record
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     replaces: Vec<String>,

@@ -15,6 +15,7 @@ use crate::flow::attach::{attach, write_to_folder};
 use crate::flow::check::{Gatekeeper, Request};
 use crate::flow::record::{self, Job, Launched};
 use crate::flow::signing::Signer;
+use crate::flow::vote::implied_ballot;
 use crate::gate::Item;
 use crate::repo::evidence;
 use crate::shell;
@@ -98,20 +99,36 @@ fn deliver(
 ) -> Result<ChangeSummary> {
     let reports = launched.map(|it| record::seal_reports(keeper, job, it, signer));
     let mut reports = reports.transpose()?.unwrap_or_default();
-    let items: Vec<Item> = reports.iter().flat_map(|it| it.items.clone()).collect();
-    let mut request = Request::new(job.branch(), job.case.head);
-    if let Some(folder) = &args.output {
-        for item in &items {
-            write_to_folder(folder, &item.id, item)?;
+    let mut items: Vec<Item> = reports.iter().flat_map(|it| it.items.clone()).collect();
+    let logs: Vec<_> = reports
+        .iter_mut()
+        .flat_map(|it| it.logs.drain(..))
+        .collect();
+    let store = |items: &[Item], logs: &[Vec<u8>]| match &args.output {
+        Some(folder) => {
+            (items.iter()).try_for_each(|item| write_to_folder(folder, &item.id, item).map(drop))
         }
-        request.extra = items;
-    } else if !items.is_empty() {
-        let logs: Vec<_> = reports
-            .iter_mut()
-            .flat_map(|it| it.logs.drain(..))
-            .collect();
-        attach(keeper.repo, &job.case, &items, &logs)?;
+        None if items.is_empty() => Ok(()),
+        None => attach(keeper.repo, &job.case, items, logs).map(drop),
+    };
+    let judge = |items: &[Item]| {
+        keeper.judge(Request {
+            extra: items
+                .iter()
+                .filter(|_| args.output.is_some())
+                .cloned()
+                .collect(),
+            ..Request::new(job.branch(), job.case.head)
+        })
+    };
+    store(&items, &logs)?;
+    let mut checked = judge(&items)?;
+    if let Some(signer) = signer.filter(|_| args.vote)
+        && let Some(ballot) = implied_ballot(&checked, &keeper.policy, signer)?
+    {
+        store(std::slice::from_ref(&ballot), &[])?;
+        items.push(ballot);
+        checked = judge(&items)?;
     }
-    let judgement = keeper.judge(request)?.judgement;
-    Ok(ChangeSummary::new(job, &reports, &judgement))
+    Ok(ChangeSummary::new(job, &reports, &checked.judgement))
 }

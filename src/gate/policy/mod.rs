@@ -278,6 +278,16 @@ impl Policy {
         Some((name, reviewer))
     }
 
+    /// The roster member whose key this is.
+    pub fn voter(&self, key: &Key) -> Option<&str> {
+        let mut roster = self.quorum.as_ref()?.roster.iter().map(String::as_str);
+        roster.find(|name| {
+            self.reviewers
+                .get(*name)
+                .is_some_and(|it| it.key.as_ref() == Some(key))
+        })
+    }
+
     /// Whether anyone is known by a key.
     pub fn has_keys(&self) -> bool {
         !self.maintainers.is_empty() || self.reviewers.values().any(|r| r.key.is_some())

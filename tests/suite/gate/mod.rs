@@ -1,11 +1,19 @@
 //! The gate, through `check`: a base case and one change to it.
 
 mod attach;
+mod evasion;
+mod freshness;
+mod panel;
 mod policy;
 mod properties;
+mod quorum;
+mod replacing;
+mod stored;
 mod table;
+mod waivers;
 
 use countersign_kit::{Run, WorkTree};
+use serde_json::json;
 
 use crate::sandbox;
 
@@ -66,4 +74,54 @@ fn gaps(run: &Run) -> Vec<String> {
     let gaps = report["gaps"].as_array().unwrap().iter();
     gaps.map(|gap| gap["kind"].as_str().unwrap().to_owned())
         .collect()
+}
+/// The id of the first reason with this code.
+#[track_caller]
+fn reason_id(run: &Run, code: &str) -> String {
+    let report = run.json();
+    let reason = report["reasons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["code"] == code);
+    reason.unwrap()["id"].as_str().unwrap().to_owned()
+}
+
+/// An opencode export in which a model of `provider` confirms a finding of each severity.
+fn answer(provider: &str, severities: &[&str]) -> String {
+    let finding = |severity| {
+        json!({
+            "file": FILE,
+            "line": 20,
+            "severity": severity,
+            "confidence": "confirmed",
+            "evidence": "The total is wrong.",
+        })
+    };
+    let findings: Vec<_> = severities.iter().map(finding).collect();
+    let message = json!({
+        "info": {"role": "assistant", "providerID": provider, "modelID": "m-1", "finish": "stop"},
+        "parts": [{"type": "text", "text": json!({"findings": findings}).to_string()}],
+    });
+    json!({"info": {}, "messages": [message]}).to_string()
+}
+
+/// Runs `record` on a saved answer, with a check that passes.
+fn record_answer(
+    repo: &WorkTree,
+    branch: &str,
+    reviewer: &str,
+    answer: &str,
+    more: &[&str],
+) -> Run {
+    repo.sandbox.dir("answers").write("answer.json", answer);
+    let from = repo.sandbox.path("answers/answer.json");
+    let from = ["--from", from.to_str().unwrap(), "--check", "true"];
+    repo.countersign(&[&["record", branch, "--reviewer", reviewer], &from[..], more].concat())
+}
+
+/// Each reviewer runs on the provider of its own name.
+#[track_caller]
+fn review(repo: &WorkTree, reviewer: &str, severities: &[&str], more: &[&str]) {
+    record_answer(repo, BRANCH, reviewer, &answer(reviewer, severities), more).exits(0);
 }

@@ -1,0 +1,110 @@
+//! What replaces what.
+
+use super::*;
+
+const WRONG: &str = "The total is wrong.";
+
+#[test]
+fn a_finding_holds_until_its_reviewer_reports_on_changed_content() {
+    for own in [true, false] {
+        let repo = project("");
+        let report = |reviewer, severities: &[&str]| match own {
+            true => review(&repo, reviewer, severities, &[]),
+            false => (severities.iter())
+                .fold(repo.record(BRANCH, reviewer), |record, it| {
+                    record.with_confirmed("src/cart.py:20", it, WRONG)
+                })
+                .attach(BRANCH),
+        };
+        report("ada", &["high"]);
+        report("ada", &[]);
+        let id = reason_id(
+            &expect(check(&repo), "block", &["CONFIRMED_FINDING"]),
+            "CONFIRMED_FINDING",
+        );
+
+        edit(&repo, "total = 2");
+        expect(
+            check(&repo),
+            "block",
+            &["CONFIRMED_FINDING", "STALE_EVIDENCE"],
+        );
+        report("bob", &[]);
+        expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+        report("ada", &["high"]);
+        let again = expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+        assert_eq!(reason_id(&again, "CONFIRMED_FINDING"), id);
+
+        edit(&repo, "total = 3");
+        report("ada", &[]);
+        assert_eq!(
+            expect(check(&repo), "pass", &[]).json()["findings"],
+            serde_json::json!([])
+        );
+    }
+}
+
+#[test]
+fn an_answered_finding_does_not_come_back_with_the_next_push() {
+    let repo = project("");
+    review(&repo, "ada", &["high"], &[]);
+    edit(&repo, "total = 2");
+    review(&repo, "ada", &[], &[]);
+    edit(&repo, "total = 3");
+    expect(check(&repo), "wait", &["STALE_EVIDENCE"]);
+    edit(&repo, "total = 1");
+    expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+}
+
+#[test]
+fn the_author_cannot_answer_a_reviewers_finding() {
+    let repo = project("");
+    repo.record(BRANCH, "ada")
+        .with_confirmed("src/cart.py:20", "high", WRONG)
+        .attach(BRANCH);
+    edit(&repo, "total = 2");
+    repo.write(
+        ".subharness/FEAT-1/ada.json",
+        repo.record(BRANCH, "ada").json.to_string(),
+    );
+    expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+}
+
+#[test]
+fn unnamed_records_go_by_the_route_that_they_asked_for() {
+    let repo = project("");
+    let unnamed =
+        |it: &mut serde_json::Value| drop(it.as_object_mut().unwrap().remove("countersign"));
+    repo.record(BRANCH, "ada")
+        .with_confirmed("src/cart.py:20", "high", WRONG)
+        .with(unnamed)
+        .attach(BRANCH);
+    edit(&repo, "total = 2");
+    repo.record(BRANCH, "bob").with(unnamed).attach(BRANCH);
+    expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+    repo.record(BRANCH, "ada").with(unnamed).attach(BRANCH);
+    expect(check(&repo), "pass", &[]);
+}
+
+#[test]
+fn a_failed_check_holds_until_a_record_names_it_and_then_stays_a_gap() {
+    let repo = project("");
+    let failed = repo
+        .record(BRANCH, "ada")
+        .with(|it| it["checks"][0]["outcome"] = "FAIL".into())
+        .save();
+    let attached = repo
+        .countersign(&["attach", &failed, "--branch", BRANCH, "--format", "json"])
+        .json();
+    edit(&repo, "total = 2");
+    repo.record(BRANCH, "ada").attach(BRANCH);
+    expect(check(&repo), "block", &["CHECK_FAILED"]);
+
+    let replacing = repo.record(BRANCH, "ada").with(|it| {
+        it["countersign"]["replaces"] = serde_json::json!([attached["attached"][0]["id"]]);
+    });
+    repo.write(".subharness/FEAT-1/own.json", replacing.json.to_string());
+    expect(check(&repo), "block", &["CHECK_FAILED"]);
+    replacing.attach(BRANCH);
+    assert_eq!(gaps(&expect(check(&repo), "pass", &[])), ["failed_check"]);
+}
