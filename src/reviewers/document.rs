@@ -130,7 +130,10 @@ fn words(value: &Value) -> Option<String> {
 
 fn place_of(entry: &Value, roots: &Roots) -> Option<Place> {
     let by_file = || {
-        let (file, line) = (field(entry, "file").text()?, field(entry, "line"));
+        let file = field(entry, "file")
+            .text()
+            .or(field(entry, "path").text())?;
+        let line = field(entry, "line");
         match place::lines(line.position(), field(entry, "end_line").position()) {
             Some(lines) => roots.place(file, Some(lines)),
             None => {

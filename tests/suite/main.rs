@@ -12,6 +12,8 @@ mod hooks;
 
 mod record;
 
+mod manual;
+
 mod usage;
 
 use countersign_kit::Sandbox;

@@ -15,6 +15,7 @@ fn places_are_relative_to_the_root_and_only_uris_are_decoded() {
     #[rustfmt::skip]
     let cases = [
         (json!({"file": "./a%20b.rs", "line": 2, "end_line": 4}), "a%20b.rs:2-4"),
+        (json!({"path": "a.rs", "line": 3}), "a.rs:3"),
         (json!({"file": "file:///w/app/a%20b.rs", "line": "2"}), "a b.rs:2"),
         (json!({"file": "file://localhost/w/app/a.rs", "line": 5, "end_line": 2}), "a.rs:5"),
         (json!({"file": "/w/app2/a.rs", "line": 1}), "/w/app2/a.rs:1"),

@@ -3,6 +3,7 @@
 mod attach;
 mod evasion;
 mod freshness;
+mod on_forge;
 mod panel;
 mod policy;
 mod properties;
