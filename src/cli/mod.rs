@@ -28,6 +28,10 @@ mod schema;
 
 mod review;
 
+mod register;
+
+mod serve;
+
 mod snapshot;
 
 mod status;
@@ -83,6 +87,10 @@ enum Command {
 
     Hook(hook::Args),
 
+    Serve(serve::Args),
+
+    Register(register::Args),
+
     Snapshot(snapshot::Args),
 
     Validate(validate::Args),
@@ -120,6 +128,10 @@ impl Command {
             Self::Hooks(args) => hooks::run(args),
 
             Self::Hook(args) => hook::run(args),
+
+            Self::Serve(args) => serve::run(args),
+
+            Self::Register(args) => register::run(args),
 
             Self::Snapshot(args) => snapshot::run(args),
 

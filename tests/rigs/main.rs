@@ -1,5 +1,7 @@
 //! Tests against real programs that a fresh clone does not have. `.ci/run` installs them.
 
+mod app;
+
 mod openapi;
 
 mod record;

@@ -1,5 +1,7 @@
 //! Every test that needs only Rust and git, in one binary so that it links once.
 
+mod app;
+
 mod contract;
 
 mod double;

@@ -18,6 +18,8 @@ pub const ORIGIN: &str = "origin";
 /// Every fetch adds a pack. Starting afresh costs less than repacking.
 const MOST_PACK_FILES: usize = 800;
 const IN_USE: &str = "in use";
+const LOCK_FILE: &str = "countersign.lock";
+const GIT_DIR: &str = "countersign.git";
 
 /// Holding one is holding the lock: one run at a time works on a repository.
 pub struct Cache {
@@ -40,6 +42,21 @@ impl Cache {
         Self::lock(dir).with_context(|| format!("cannot use {} as a cache", dir.display()))
     }
 
+    /// Empties the cache in `dir` and returns true, unless a run has it.
+    pub fn evict(dir: &Path) -> Result<bool> {
+        let mut lock = match File::options().write(true).open(dir.join(LOCK_FILE)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
+            opened => opened?,
+        };
+        if lock.try_lock().is_err() {
+            return Ok(false);
+        }
+        // Stopped half way, it must not pass for a whole repository.
+        lock.write_all(IN_USE.as_bytes())?;
+        remove(&dir.join(GIT_DIR))?;
+        Ok(true)
+    }
+
     fn lock(dir: &Path) -> Result<Self> {
         fs::create_dir_all(dir)?;
         let dir = std::path::absolute(dir)?;
@@ -48,18 +65,15 @@ impl Cache {
             .read(true)
             .write(true)
             .create(true)
-            .open(dir.join("countersign.lock"))?;
+            .open(dir.join(LOCK_FILE))?;
         lock.lock()?;
         let mut left = String::new();
         lock.read_to_string(&mut left)?;
-        let git_dir = dir.join("countersign.git");
+        let git_dir = dir.join(GIT_DIR);
         let packs = fs::read_dir(git_dir.join("objects/pack")).map_or(0, Iterator::count);
         // A run that was killed may have left git's lock files behind.
         if left == IN_USE || packs > MOST_PACK_FILES {
-            match fs::remove_dir_all(&git_dir) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-                _ => {}
-            }
+            remove(&git_dir)?;
         }
         lock.rewind()?;
         lock.write_all(IN_USE.as_bytes())?;
@@ -117,6 +131,13 @@ impl Cache {
             fs::write(path, config)?;
         }
         Ok(())
+    }
+}
+
+fn remove(git_dir: &Path) -> std::io::Result<()> {
+    match fs::remove_dir_all(git_dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
     }
 }
 

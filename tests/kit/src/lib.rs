@@ -2,7 +2,13 @@
 
 pub mod github;
 
+pub mod bad_day;
+
+mod deployment;
+
 mod loopback;
+
+mod server;
 
 mod keys;
 
@@ -14,7 +20,11 @@ pub mod reviews;
 
 mod sandbox;
 
+pub use deployment::Deployment;
+
 pub use loopback::{http_agent, http_get};
+
+pub use server::{Server, eventually};
 
 pub use keys::Key;
 pub use records::{RecordBuilder, finding, record_of};

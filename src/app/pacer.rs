@@ -1,0 +1,75 @@
+//! Holds an account's requests to its budget.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use http::Method;
+
+use super::budget::{Budget, Call};
+use super::locked;
+use super::metrics::{METRICS, count};
+use crate::forge::{Failure, Kind, Pace};
+
+/// For a longer wait the run is given up and queued again, which frees its worker for others.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Pacer {
+    budget: Mutex<Budget>,
+    patience: Duration,
+}
+
+impl Pacer {
+    pub fn new(budget: Budget) -> Self {
+        Self {
+            budget: Mutex::new(budget),
+            patience: PATIENCE,
+        }
+    }
+
+    /// It waits only when the forge asks it to.
+    pub fn unlimited() -> Self {
+        Self::new(Budget::default())
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+}
+
+/// Content is what GitHub's API description marks as triggering notifications.
+fn call(kind: Kind, method: &Method, path: &str) -> Call {
+    let creates = ["/comments", "/reviews", "/pulls", "/merge", "/merge-async"];
+    match kind {
+        Kind::Read => Call::Read,
+        _ if method != Method::PATCH && creates.iter().any(|end| path.ends_with(end)) => {
+            Call::Content
+        }
+        Kind::Write => Call::Write,
+    }
+}
+
+impl Pace for Pacer {
+    fn before(&self, kind: Kind, method: &Method, path: &str) -> Result<()> {
+        let (call, give_up_at) = (call(kind, method, path), Instant::now() + self.patience);
+        loop {
+            let admitted = locked(&self.budget).admit(call, Instant::now());
+            match admitted {
+                Ok(()) => break,
+                Err(wait) if Instant::now() + wait > give_up_at => {
+                    return Err(Failure::RateLimited(wait).into());
+                }
+                Err(wait) => std::thread::sleep(wait),
+            }
+        }
+        let kind = if kind == Kind::Read { "read" } else { "write" };
+        count(&METRICS.requests, "kind", kind);
+        Ok(())
+    }
+
+    fn limited(&self, wait: Duration) {
+        tracing::warn!(seconds = wait.as_secs(), "the forge asks for a pause");
+        METRICS.rate_limits.inc();
+        locked(&self.budget).pause(wait, Instant::now());
+    }
+}

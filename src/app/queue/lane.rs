@@ -1,0 +1,191 @@
+//! The work that waits for one repository.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::{Job, Outcome};
+use crate::app::Subject;
+use crate::forge::Scope;
+
+/// One push makes several deliveries. A run waits for this much silence, but not for ever.
+pub const QUIET: Duration = Duration::from_millis(150);
+pub const LONGEST_GATHERING: Duration = Duration::from_secs(2);
+/// For more subjects than this, one sweep costs less than a run for each.
+pub const MOST_SUBJECTS: usize = 5;
+/// The pauses after failures in a row. After the last, it is left to deliveries and sweeps.
+pub const RETRIES: [Duration; 5] = [
+    Duration::from_secs(1),
+    Duration::from_secs(3),
+    Duration::from_secs(10),
+    Duration::from_secs(45),
+    Duration::from_secs(180),
+];
+
+/// Enough to tell which pull request a commit or a branch belongs to. It may be out of date.
+#[derive(Debug, Clone)]
+pub struct OpenPull {
+    pub number: u64,
+    pub head: String,
+    pub branch: String,
+    pub base: String,
+}
+
+/// Subjects, each with whether a person asked for it.
+#[derive(Default)]
+struct Wanted(BTreeMap<Subject, bool>);
+
+impl Wanted {
+    fn add(&mut self, subject: Subject, insist: bool) {
+        *self.0.entry(subject).or_default() |= insist;
+        let plain = self.0.values().filter(|insist| !**insist).count();
+        if plain > MOST_SUBJECTS || self.0.contains_key(&Subject::Everything) {
+            self.drop_what_a_sweep_covers();
+            self.0.insert(Subject::Everything, false);
+        }
+    }
+
+    /// A sweep never insists, since that would be on every pull request.
+    fn drop_what_a_sweep_covers(&mut self) {
+        self.0.retain(|_, insist| *insist);
+    }
+}
+
+#[derive(Default)]
+pub struct Lane {
+    pub turn: u64,
+    running: bool,
+    wanted: Wanted,
+    /// When the first of `wanted` came, and when to start on them.
+    gathering: Option<(Instant, Instant)>,
+    /// There is more to do than a routine sweep.
+    awaited: bool,
+    failed: Wanted,
+    retry_at: Option<Instant>,
+    failures: usize,
+    open: Vec<OpenPull>,
+}
+
+impl Lane {
+    pub fn hear(&mut self, subject: Subject, insist: bool, now: Instant) {
+        self.wanted.add(subject, insist);
+        self.awaited = true;
+        let first = self.gathering.map_or(now, |(first, _)| first);
+        self.gathering = Some((first, (now + QUIET).min(first + LONGEST_GATHERING)));
+    }
+
+    pub fn sweep(&mut self, now: Instant) {
+        self.wanted.add(Subject::Everything, false);
+        self.gathering.get_or_insert((now, now));
+    }
+
+    pub fn is_idle(&self) -> bool {
+        !self.running && self.gathering.is_none() && self.retry_at.is_none()
+    }
+
+    pub fn is_routine(&self) -> bool {
+        !self.awaited
+    }
+
+    pub fn ready_at(&self) -> Option<Instant> {
+        let due = self.gathering.map(|(_, due)| due);
+        due.into_iter()
+            .chain(self.retry_at)
+            .min()
+            .filter(|_| !self.running)
+    }
+
+    pub fn start(&mut self, now: Instant) -> (Scope, bool) {
+        let mut subjects = std::mem::take(&mut self.wanted.0)
+            .into_iter()
+            .collect::<Vec<_>>();
+        if self.retry_at.take_if(|at| *at <= now).is_some() {
+            subjects.extend(std::mem::take(&mut self.failed.0));
+        }
+        for (subject, insist) in subjects {
+            for subject in self.resolve(subject) {
+                self.wanted.add(subject, insist);
+            }
+        }
+        let started = match self.wanted.0.pop_first() {
+            Some((Subject::Pull(number), insist)) => (Scope::Pull(number), insist),
+            _ => {
+                self.wanted.drop_what_a_sweep_covers();
+                (Scope::All, false)
+            }
+        };
+        self.running = true;
+        if self.wanted.0.is_empty() {
+            (self.gathering, self.awaited) = (None, false);
+        } else {
+            self.gathering.get_or_insert((now, now));
+        }
+        started
+    }
+
+    /// What is not known stays as it is: an earlier run may tell, and failing that a sweep covers it.
+    fn resolve(&self, subject: Subject) -> Vec<Subject> {
+        let is_base = |branch: &str| self.open.iter().any(|pull| pull.base == branch);
+        let is_meant = |pull: &&OpenPull| match &subject {
+            Subject::Commit(commit) => pull.head == *commit,
+            Subject::Branch(branch) => pull.branch == *branch && !is_base(branch),
+            Subject::Everything | Subject::Pull(_) => false,
+        };
+        let pulls = self.open.iter().filter(is_meant);
+        let pulls: Vec<_> = pulls.map(|pull| Subject::Pull(pull.number)).collect();
+        if pulls.is_empty() {
+            vec![subject]
+        } else {
+            pulls
+        }
+    }
+
+    pub fn finish(
+        &mut self,
+        job: &Job,
+        outcome: Outcome,
+        open: Option<Vec<OpenPull>>,
+        now: Instant,
+    ) {
+        self.running = false;
+        let subject = match job.scope {
+            Scope::All => Subject::Everything,
+            Scope::Pull(number) => Subject::Pull(number),
+        };
+        if let Some(seen) = open {
+            self.learn(job.scope, seen);
+        }
+        match outcome {
+            Outcome::Done => {
+                let covered = |other: &Subject| job.scope == Scope::All || *other == subject;
+                (self.failed.0).retain(|other, insist| *insist && !job.insist || !covered(other));
+                if self.failed.0.is_empty() {
+                    (self.retry_at, self.failures) = (None, 0);
+                }
+            }
+            Outcome::Failed => {
+                if let Some(pause) = RETRIES.get(self.failures) {
+                    self.failures += 1;
+                    self.failed.add(subject, job.insist);
+                    self.retry_at.get_or_insert(now + *pause);
+                }
+            }
+            Outcome::Limited(_) => {
+                self.wanted.add(subject, job.insist);
+                self.awaited = true;
+                self.gathering.get_or_insert((now, now));
+            }
+        }
+    }
+
+    fn learn(&mut self, scope: Scope, seen: Vec<OpenPull>) {
+        match scope {
+            Scope::All => self.open.clear(),
+            Scope::Pull(number) => {
+                let is_seen = |old: &OpenPull| seen.iter().any(|new| new.number == old.number);
+                self.open
+                    .retain(|old| old.number != number && !is_seen(old));
+            }
+        }
+        self.open.extend(seen);
+    }
+}
