@@ -1,15 +1,18 @@
 //! What to show for a pull request, and whether to merge it. Pure.
 
 use crate::forge::{Outline, Pull, Queue, SignalState, View};
-use crate::gate::{Actor, Code, Decision, Judgement, Policy};
+use crate::gate::{Actor, Code, Decision, Judgement, Policy, Reason};
 
 pub fn state_of(judgement: &Judgement) -> SignalState {
-    let needs_somebody = |who| matches!(who, Actor::Author | Actor::Maintainer);
+    // Only a finished check run has the button, and a record that arrives sends no event. A check
+    // that is missing has most often just not started.
+    let needs_somebody =
+        |reason: &Reason| reason.who != Actor::Nobody && reason.code != Code::CheckMissing;
     let mut reasons = judgement.verdict.reasons().iter();
     match judgement.verdict.decision() {
         _ if judgement.report_only => SignalState::Success,
         Decision::Pass => SignalState::Success,
-        Decision::Wait if reasons.any(|reason| needs_somebody(reason.who)) => SignalState::Waiting,
+        Decision::Wait if reasons.any(needs_somebody) => SignalState::Waiting,
         Decision::Wait => SignalState::Running,
         Decision::Block => SignalState::Failure,
     }
