@@ -12,6 +12,8 @@ pub mod contract;
 
 pub mod digest;
 
+pub mod doctor;
+
 pub mod flow;
 
 pub mod forge;

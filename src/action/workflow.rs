@@ -59,6 +59,11 @@ pub fn files(setup: &Setup<'_>) -> Result<Vec<(&'static str, String)>> {
     Ok(files)
 }
 
+/// Whether this is the name of one of the workflows in `files`.
+pub fn is_ours(name: &str) -> bool {
+    OWN_NAMES.contains(&name)
+}
+
 /// What GitHub calls a workflow: its top-level `name`, or else its path.
 pub fn name_of(path: &str, text: &str) -> String {
     let mut lines = text.trim_start_matches('\u{feff}').lines();
@@ -95,7 +100,7 @@ fn scalar(value: &str) -> Option<String> {
 /// GitHub reads these names as patterns.
 fn wakers(setup: &Setup<'_>) -> String {
     let others = setup.ci_workflows.iter().map(String::as_str);
-    let mut names: Vec<_> = others.filter(|name| !OWN_NAMES.contains(name)).collect();
+    let mut names: Vec<_> = others.filter(|name| !is_ours(name)).collect();
     names.sort_unstable();
     names.dedup();
     let quoted = [WAKE_WORKFLOW].into_iter().chain(names).map(|name| {

@@ -9,9 +9,8 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::target;
-use crate::forge::{Address, Client, Forge, GitHub, Http, Reporting};
+use crate::forge::{Address, Client, Forge, GitHub, Gitea, Http, Reporting};
 
-const TOKEN_VARIABLES: [&str; 2] = ["GITHUB_TOKEN", "GH_TOKEN"];
 const PUBLIC_HOST: &str = "github.com";
 const PUBLIC_API: &str = "https://api.github.com";
 
@@ -20,7 +19,7 @@ pub struct Connection {
     /// The repository [default: the one that origin names]
     #[arg(long, env = "GITHUB_REPOSITORY", value_name = "OWNER/NAME")]
     repo: Option<String>,
-    /// The forge's API, such as https://HOST/api/v3 [default: GitHub's, when origin is there]
+    /// The forge's API, such as https://HOST/api/v3, or https://HOST/api/v1 for Gitea [default: GitHub's, when origin is there]
     #[arg(long, env = "GITHUB_API_URL", value_name = "URL")]
     api_url: Option<Url>,
     /// Seconds after which a request to the API is given up
@@ -32,8 +31,11 @@ impl Connection {
     pub fn open(&self) -> Result<Box<dyn Forge>> {
         let address = self.address()?;
         let http = Http::new(&address.api, Duration::from_secs(self.timeout))?;
-        let client = Client::new(http, Arc::new(token()?));
-        Ok(Box::new(GitHub::new(client, address, Reporting::Status)))
+        let client = Client::new(http, Arc::new(token(&address.api)?));
+        Ok(match Gitea::is_at(&address.api) {
+            true => Box::new(Gitea::new(client, address)),
+            false => Box::new(GitHub::new(client, address, Reporting::Status)),
+        })
     }
 
     fn address(&self) -> Result<Address> {
@@ -74,17 +76,24 @@ fn default_api(origin: Option<&str>) -> Result<Url> {
 }
 
 /// Only from the environment: an argument would show in the process list.
-fn token() -> Result<SecretString> {
-    let values = TOKEN_VARIABLES
-        .iter()
-        .filter_map(|name| env::var(name).ok());
+pub fn token(api: &Url) -> Result<SecretString> {
+    const FOR_GITEA: &str = "set GITEA_TOKEN to an access token of the bot's account";
+    let (names, remedy): (&[&str], _) = match (Gitea::is_at(api), env::var_os("GITHUB_ACTIONS")) {
+        (false, _) => (
+            &["GITHUB_TOKEN", "GH_TOKEN"],
+            "set GITHUB_TOKEN, for example to the output of `gh auth token`",
+        ),
+        // Only in Gitea's own workflows does that name not mean a token for GitHub.
+        (true, Some(_)) => (&["GITHUB_TOKEN", "GITEA_TOKEN"], FOR_GITEA),
+        (true, None) => (&["GITEA_TOKEN"], FOR_GITEA),
+    };
+    let values = names.iter().filter_map(|name| env::var(name).ok());
     let token = values
         .map(|value| value.trim().to_owned())
         .find(|value| !value.is_empty());
-    let token = token.context(
-        "there is no token: set GITHUB_TOKEN, for example to the output of `gh auth token`",
-    )?;
-    Ok(token.into())
+    Ok(token
+        .with_context(|| format!("there is no token: {remedy}"))?
+        .into())
 }
 
 #[cfg(test)]

@@ -20,6 +20,8 @@ mod hooks;
 
 mod init;
 
+mod doctor;
+
 mod quorum;
 
 mod record;
@@ -90,6 +92,7 @@ enum Command {
     Serve(serve::Args),
 
     Register(register::Args),
+    Doctor(doctor::Args),
 
     Snapshot(snapshot::Args),
 
@@ -132,6 +135,7 @@ impl Command {
             Self::Serve(args) => serve::run(args),
 
             Self::Register(args) => register::run(args),
+            Self::Doctor(args) => doctor::run(args),
 
             Self::Snapshot(args) => snapshot::run(args),
 

@@ -14,7 +14,7 @@ use crate::report::{Unjudged, defuse};
 /// Push branches with their evidence, and open or update their pull requests
 #[derive(clap::Args)]
 #[command(
-    after_help = "Git pushes to origin with your own credentials; the API's token comes from GITHUB_TOKEN or GH_TOKEN.
+    after_help = "Git pushes to origin with your own credentials; the API's token comes from GITHUB_TOKEN, GH_TOKEN or GITEA_TOKEN.
 It is safe to repeat. Exits 0 whatever the verdicts, and 3 if a branch could not be proposed.
 
 Examples:

@@ -13,7 +13,7 @@ use crate::forge::Scope;
 /// Bring pull requests up to date on the forge: comment, status, merge and harness
 #[derive(clap::Args)]
 #[command(
-    after_help = "The token comes from GITHUB_TOKEN or GH_TOKEN. Exits 0 whatever the verdicts, and 3 after any error.
+    after_help = "The token comes from GITHUB_TOKEN or GH_TOKEN, or for Gitea from GITEA_TOKEN. Exits 0 whatever the verdicts, and 3 after any error.
 
 Examples:
   countersign sync

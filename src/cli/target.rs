@@ -8,7 +8,7 @@ use super::output;
 use crate::flow::attach::attach;
 use crate::flow::check::{Case, Gatekeeper, Request};
 use crate::gate::Item;
-use crate::repo::{Repo, evidence};
+use crate::repo::{ObjectId, Repo, evidence};
 
 pub const REMOTE: &str = "origin";
 
@@ -26,6 +26,11 @@ pub struct Base {
 impl Base {
     pub fn keeper<'r>(&self, repo: &'r Repo) -> Result<Gatekeeper<'r>> {
         Gatekeeper::open(repo, self.base.as_deref())
+    }
+
+    /// Its name and tip, whether or not its policy can be read.
+    pub fn tip(&self, repo: &Repo) -> Result<(String, ObjectId)> {
+        repo.base_and_tip(self.base.as_deref())
     }
 }
 

@@ -98,10 +98,7 @@ pub struct Checked {
 impl<'r> Gatekeeper<'r> {
     /// For the present tip of the named base branch, or of the one that the repository suggests.
     pub fn open(repo: &'r Repo, base: Option<&str>) -> Result<Self> {
-        let base = repo.base_branch(base)?;
-        let tip = repo.local_or_remote_tip(&base)?;
-        let tip =
-            tip.with_context(|| format!("there is no base branch {base}: name one with --base"))?;
+        let (base, tip) = repo.base_and_tip(base)?;
         Self::at(repo, &base, tip)
     }
 

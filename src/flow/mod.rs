@@ -16,6 +16,8 @@ pub mod land;
 
 pub mod propose;
 
+pub mod doctor;
+
 pub mod signing;
 
 pub mod status;

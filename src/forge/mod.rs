@@ -5,8 +5,11 @@
 mod address;
 mod client;
 mod failure;
+mod gitea;
 mod github;
+mod inspection;
 mod model;
+mod rest;
 mod retry;
 mod signal;
 
@@ -15,7 +18,9 @@ use anyhow::Result;
 pub use address::{Address, Remote};
 pub use client::{Client, Http, Kind, Pace, Reply, Tokens};
 pub use failure::Failure;
+pub use gitea::Gitea;
 pub use github::{GitHub, Reporting};
+pub use inspection::{Inspection, Lack, Product, Protection};
 pub use model::{
     Account, Check, ClosedPage, FileCommit, InlineComment, Merge, MergeOutcome, NewPull, Outline,
     Pull, PullComment, PullState, Queue, View,
@@ -39,6 +44,9 @@ pub enum Scope {
 pub trait Forge: Send + Sync {
     /// Where the repository is, and the credentials that git needs for it.
     fn remote(&self) -> Result<Remote>;
+
+    /// The settings, the rules for `base` and what the token may do. It changes nothing.
+    fn inspect(&self, base: &str) -> Result<Inspection>;
 
     /// The present state. Every list in it is whole, but for `View::closed`.
     fn read(&self, scope: Scope) -> Result<View>;

@@ -169,6 +169,15 @@ impl Repo {
         }
     }
 
+    /// The base branch, which must exist, and its tip.
+    pub fn base_and_tip(&self, named: Option<&str>) -> Result<(String, ObjectId)> {
+        let base = self.base_branch(named)?;
+        let tip = self.local_or_remote_tip(&base)?;
+        let tip =
+            tip.with_context(|| format!("there is no base branch {base}: name one with --base"))?;
+        Ok((base, tip))
+    }
+
     /// A branch's tip here, else as last fetched from `origin`.
     pub fn local_or_remote_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
         match self.branch_tip(branch)? {

@@ -1,7 +1,6 @@
 //! GitHub's three ways to merge: directly, through a queue, and later for a stack.
 
 use std::thread::sleep;
-use std::time::Duration;
 
 use anyhow::Result;
 use http::Method;
@@ -9,16 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::GitHub;
+use crate::forge::rest::PAUSES;
 use crate::forge::{Failure, Merge, MergeOutcome, Queue};
-use crate::gate::policy::MergeMethod;
-
-/// Between looks at something that GitHub is still working out.
-const PAUSES: [Duration; 4] = [
-    Duration::from_millis(300),
-    Duration::from_secs(1),
-    Duration::from_secs(2),
-    Duration::from_secs(4),
-];
 
 #[derive(Deserialize)]
 struct Standing {
@@ -74,7 +65,9 @@ impl GitHub {
             self.mutate("Enqueue", input)
         } else {
             let route = format!("/pulls/{}/merge", pull.number);
-            self.write(Method::PUT, &route, request(merge)).map(drop)
+            self.rest
+                .write(Method::PUT, &route, request(merge))
+                .map(drop)
         };
         // Whatever the answer was, only the pull request itself says that it is merged.
         if self.standing(pull.number)?.merged {
@@ -90,7 +83,7 @@ impl GitHub {
     }
 
     fn standing(&self, number: u64) -> Result<Standing> {
-        self.get(&format!("/pulls/{number}"))
+        self.rest.get(&format!("/pulls/{number}"))
     }
 
     /// "blocked" gets a second look, because the status that we have just set may not count yet.
@@ -114,7 +107,10 @@ impl GitHub {
 
     fn merge_later(&self, merge: &Merge<'_>) -> Result<()> {
         let route = format!("/pulls/{}/merge-async", merge.pull.outline.number);
-        let mut later: Later = self.write(Method::PUT, &route, request(merge))?.json()?;
+        let mut later: Later = self
+            .rest
+            .write(Method::PUT, &route, request(merge))?
+            .json()?;
         let ticket = later.details["uuid"]
             .as_str()
             .unwrap_or_default()
@@ -124,7 +120,7 @@ impl GitHub {
                 break;
             }
             sleep(pause);
-            later = self.get(&format!("{route}/{ticket}"))?;
+            later = self.rest.get(&format!("{route}/{ticket}"))?;
         }
         if later.status == "failed" {
             let message = later.details["message"]
@@ -164,10 +160,6 @@ fn obstacle(standing: &Standing, queued: bool) -> Option<MergeOutcome> {
 }
 
 fn request(merge: &Merge<'_>) -> Value {
-    let method = match merge.method {
-        MergeMethod::Merge | MergeMethod::FastForward => "merge",
-        MergeMethod::Squash => "squash",
-        MergeMethod::Rebase => "rebase",
-    };
+    let method = merge.method.on_a_forge();
     json!({"sha": merge.pull.outline.head, "merge_method": method, "commit_message": merge.message})
 }

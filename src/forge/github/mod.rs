@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise Server: GraphQL to read, REST to write.
 
 mod checks;
+mod inspect;
 mod merge;
 mod read;
 mod signal;
@@ -10,14 +11,14 @@ use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::Method;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
+use super::rest::Rest;
 use super::{
-    Address, Client, ClosedPage, Failure, FileCommit, Forge, InlineComment, Kind, Merge,
-    MergeOutcome, NewPull, Outline, Posted, Remote, Reply, Scope, Signal, View,
+    Address, Client, ClosedPage, FileCommit, Forge, InlineComment, Inspection, Kind, Merge,
+    MergeOutcome, NewPull, Outline, Posted, Remote, Scope, Signal, View,
 };
 
 const DOCUMENT: &str = include_str!("queries.graphql");
@@ -33,8 +34,7 @@ pub enum Reporting {
 }
 
 pub struct GitHub {
-    client: Client,
-    address: Address,
+    rest: Rest,
     reporting: Reporting,
 }
 
@@ -44,27 +44,18 @@ impl GitHub {
 
     pub fn new(client: Client, address: Address, reporting: Reporting) -> Self {
         Self {
-            client,
-            address,
+            rest: Rest { client, address },
             reporting,
         }
     }
 
-    fn get<T: DeserializeOwned>(&self, rest: &str) -> Result<T> {
-        self.client.get(&self.address.route(rest))
-    }
-
     fn pages<T: DeserializeOwned>(&self, rest: &str) -> Result<Vec<T>> {
-        self.client.pages(&self.address.route(rest))
-    }
-
-    fn write(&self, method: Method, rest: &str, body: Value) -> Result<Reply> {
-        self.client.write(method, &self.address.route(rest), &body)
+        self.rest.client.pages(&self.rest.address.route(rest))
     }
 
     fn query<T: DeserializeOwned>(&self, operation: &str, mut variables: Value) -> Result<T> {
-        variables["owner"] = self.address.owner.as_str().into();
-        variables["name"] = self.address.name.as_str().into();
+        variables["owner"] = self.rest.address.owner.as_str().into();
+        variables["name"] = self.rest.address.name.as_str().into();
         self.graphql(Kind::Read, operation, variables)
     }
 
@@ -80,21 +71,19 @@ impl GitHub {
         variables: Value,
     ) -> Result<T> {
         let body = json!({"query": DOCUMENT, "operationName": operation, "variables": variables});
-        self.client.graphql(kind, &self.address.graphql, &body)
-    }
-}
-
-/// `None` for what is not there.
-fn found<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if matches!(Failure::refusal(&error), Some((404, _))) => Ok(None),
-        other => other.map(Some),
+        self.rest
+            .client
+            .graphql(kind, &self.rest.address.graphql, &body)
     }
 }
 
 impl Forge for GitHub {
     fn remote(&self) -> Result<Remote> {
-        Ok(self.address.remote(self.client.token()?))
+        Ok(self.rest.address.remote(self.rest.client.token()?))
+    }
+
+    fn inspect(&self, base: &str) -> Result<Inspection> {
+        self.inspection(base)
     }
 
     fn read(&self, scope: Scope) -> Result<View> {
@@ -109,13 +98,7 @@ impl Forge for GitHub {
     }
 
     fn can_write(&self, login: &str) -> Result<bool> {
-        #[derive(Deserialize)]
-        struct Access {
-            permission: String,
-        }
-        let login = utf8_percent_encode(login, NON_ALPHANUMERIC);
-        let access = found(self.get::<Access>(&format!("/collaborators/{login}/permission")))?;
-        Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "write")))
+        self.rest.has_writing_role(login)
     }
 
     fn signals(&self, commit: &str) -> Result<Vec<Posted>> {
@@ -134,26 +117,21 @@ impl Forge for GitHub {
 
     fn signal(&self, commit: &str, signal: &Signal, present: Option<&Posted>) -> Result<()> {
         match self.reporting {
-            Reporting::Status => self.post_status(commit, signal),
+            Reporting::Status => self.rest.post_status(commit, signal),
             Reporting::CheckRun { .. } => self.post_check_run(commit, signal, present),
         }
     }
 
     fn comment(&self, number: u64, body: &str) -> Result<u64> {
-        let route = format!("/issues/{number}/comments");
-        let reply = self.write(Method::POST, &route, json!({ "body": body }))?;
-        Ok(reply.json::<wire::Created>()?.id)
+        self.rest.comment(number, body)
     }
 
     fn edit_comment(&self, id: u64, body: &str) -> Result<()> {
-        let route = format!("/issues/comments/{id}");
-        self.write(Method::PATCH, &route, json!({ "body": body }))
-            .map(drop)
+        self.rest.edit_comment(id, body)
     }
 
     fn delete_comment(&self, id: u64) -> Result<()> {
-        let route = self.address.route(&format!("/issues/comments/{id}"));
-        found(self.client.call(Kind::Write, Method::DELETE, &route, None)).map(drop)
+        self.rest.delete_comment(id)
     }
 
     fn inline_comments(&self, number: u64) -> Result<Vec<(String, String)>> {
@@ -172,51 +150,26 @@ impl Forge for GitHub {
 
     fn comment_inline(&self, pull: &Outline, comments: &[InlineComment]) -> Result<()> {
         let wire = |comment: &InlineComment| json!({"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body});
-        let review = json!({
-            "commit_id": pull.head,
-            "event": "COMMENT",
-            "body": "New findings on this change.",
-            "comments": comments.iter().map(wire).collect::<Vec<_>>(),
-        });
-        self.write(
-            Method::POST,
-            &format!("/pulls/{}/reviews", pull.number),
-            review,
-        )
-        .map(drop)
+        self.rest
+            .review(pull.number, &pull.head, comments.iter().map(wire).collect())
     }
 
     fn open(&self, pull: &NewPull<'_>) -> Result<u64> {
-        #[derive(Deserialize)]
-        struct Opened {
-            number: u64,
-        }
-        let body = json!({
+        self.rest.open_pull(json!({
             "head": pull.branch,
             "base": pull.base,
             "title": pull.title,
             "body": pull.description,
             "draft": pull.draft,
-        });
-        Ok(self
-            .write(Method::POST, "/pulls", body)?
-            .json::<Opened>()?
-            .number)
+        }))
     }
 
     fn describe(&self, number: u64, description: &str) -> Result<()> {
-        let route = format!("/pulls/{number}");
-        self.write(Method::PATCH, &route, json!({ "body": description }))
-            .map(drop)
+        self.rest.edit_pull(number, json!({ "body": description }))
     }
 
     fn retarget(&self, number: u64, base: &str) -> Result<()> {
-        self.write(
-            Method::PATCH,
-            &format!("/pulls/{number}"),
-            json!({ "base": base }),
-        )
-        .map(drop)
+        self.rest.edit_pull(number, json!({ "base": base }))
     }
 
     fn merge(&self, merge: &Merge<'_>) -> Result<MergeOutcome> {
@@ -225,7 +178,8 @@ impl Forge for GitHub {
 
     fn update_branch(&self, pull: &Outline) -> Result<()> {
         let route = format!("/pulls/{}/update-branch", pull.number);
-        self.write(Method::PUT, &route, json!({"expected_head_sha": pull.head}))
+        self.rest
+            .write(Method::PUT, &route, json!({"expected_head_sha": pull.head}))
             .map(drop)
     }
 
@@ -235,7 +189,7 @@ impl Forge for GitHub {
             .split_once('\n')
             .unwrap_or((commit.message, ""));
         let addition = |(path, bytes): &(String, Vec<u8>)| json!({"path": path, "contents": BASE64_STANDARD.encode(bytes)});
-        let repository = format!("{}/{}", self.address.owner, self.address.name);
+        let repository = format!("{}/{}", self.rest.address.owner, self.rest.address.name);
         let input = json!({
             "branch": {"repositoryNameWithOwner": repository, "branchName": commit.branch},
             "expectedHeadOid": commit.parent,

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::GitHub;
+use crate::forge::rest::status_state;
 use crate::forge::{CONTEXT, Posted, Signal, SignalState};
 use crate::report::Annotation;
 
@@ -26,12 +27,7 @@ impl Status {
 
     pub fn posted(self) -> Posted {
         Posted {
-            state: match self.state.to_ascii_lowercase().as_str() {
-                "success" => SignalState::Success,
-                "pending" => SignalState::Running,
-                "failure" => SignalState::Failure,
-                _ => SignalState::Error,
-            },
+            state: status_state(&self.state),
             description: self.description.unwrap_or_default(),
             created: Some(self.created_at),
             run: None,
@@ -87,22 +83,6 @@ impl GitHub {
         Ok(named.map(Status::posted).collect())
     }
 
-    pub(super) fn post_status(&self, commit: &str, signal: &Signal) -> Result<()> {
-        let status = json!({
-            "context": CONTEXT,
-            "state": match signal.state {
-                SignalState::Success => "success",
-                SignalState::Running | SignalState::Waiting => "pending",
-                SignalState::Failure => "failure",
-                SignalState::Error => "error",
-            },
-            "description": signal.description,
-            "target_url": signal.link,
-        });
-        self.write(Method::POST, &format!("/statuses/{commit}"), status)
-            .map(drop)
-    }
-
     pub(super) fn check_runs(&self, commit: &str, app_id: u64) -> Result<Vec<Posted>> {
         #[derive(Deserialize)]
         struct Page {
@@ -149,11 +129,12 @@ impl GitHub {
         let in_progress = present.filter(|present| present.state == SignalState::Running);
         if let Some((id, _)) = in_progress.and_then(|present| present.run.as_ref()) {
             return self
+                .rest
                 .write(Method::PATCH, &format!("/check-runs/{id}"), run)
                 .map(drop);
         }
         run["head_sha"] = commit.into();
-        self.write(Method::POST, "/check-runs", run).map(drop)
+        self.rest.write(Method::POST, "/check-runs", run).map(drop)
     }
 }
 

@@ -7,11 +7,6 @@ use super::checks::Context;
 use crate::forge::{self, Account, PullState};
 
 #[derive(Deserialize)]
-pub struct Created {
-    pub id: u64,
-}
-
-#[derive(Deserialize)]
 pub struct Login {
     pub login: String,
 }

@@ -184,6 +184,17 @@ pub enum MergeMethod {
     FastForward,
 }
 
+impl MergeMethod {
+    /// The method that a forge uses for this one, by its name there.
+    pub fn on_a_forge(self) -> &'static str {
+        match self {
+            Self::Merge | Self::FastForward => "merge",
+            Self::Squash => "squash",
+            Self::Rebase => "rebase",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommentPolicy {
