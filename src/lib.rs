@@ -14,6 +14,8 @@ pub mod digest;
 
 pub mod doctor;
 
+pub mod files;
+
 pub mod flow;
 
 pub mod forge;

@@ -22,6 +22,8 @@ mod init;
 
 mod doctor;
 
+mod land;
+
 mod quorum;
 
 mod record;
@@ -79,6 +81,8 @@ enum Command {
 
     Review(review::Args),
 
+    Land(land::Args),
+
     Propose(propose::Args),
 
     Sync(sync::Args),
@@ -121,6 +125,8 @@ impl Command {
             Self::Status(args) => status::run(args),
 
             Self::Review(args) => review::run(args),
+
+            Self::Land(args) => land::run(args),
 
             Self::Propose(args) => propose::run(args),
 

@@ -24,6 +24,10 @@ pub struct Base {
 }
 
 impl Base {
+    pub fn name(&self, repo: &Repo) -> Result<String> {
+        repo.base_branch(self.base.as_deref())
+    }
+
     pub fn keeper<'r>(&self, repo: &'r Repo) -> Result<Gatekeeper<'r>> {
         Gatekeeper::open(repo, self.base.as_deref())
     }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::check::{Gatekeeper, Request};
+use crate::files::is_absent;
 use crate::gate::{self, Item, ItemKind, MAX_ITEM_BYTES, Origin, RESULT_FILE};
 use crate::repo::{Comparison, ObjectId, evidence};
 
@@ -141,8 +142,4 @@ pub fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
             .map(Some)
             .with_context(|| format!("cannot read {}", path.display())),
     }
-}
-
-fn is_absent(error: &std::io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

@@ -36,6 +36,6 @@ pub use judgement::{BallotView, ChangeSummary, Judgement, QuorumView, WaiverView
 pub use policy::Policy;
 pub use quorum::{preview_ballot, reports_by, roster_digest};
 pub use rounds::{History, history};
-pub use verdict::{Actor, Code, Decision, Reason, Verdict};
+pub use verdict::{Actor, Code, Decision, Reason, Verdict, listed};
 
 pub use crate::contract::tally::Vote;

@@ -73,7 +73,7 @@ impl Reason {
 }
 
 /// The first few of some names, and how many more there are.
-pub(super) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;
     let names: Vec<T> = names.into_iter().collect();
     let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();

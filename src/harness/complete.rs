@@ -12,7 +12,7 @@ pub const PAST_GATE_CODE: &str = "MERGED_PAST_GATE";
 pub const PAST_GATE: Kind = Kind::Warning(PAST_GATE_CODE);
 
 /// One of the three files that a landing edits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Part {
     FeatureList,
     State,

@@ -56,6 +56,20 @@ impl Line<'_> {
     }
 }
 
+/// Whether the log shows that this subagent's feature was completed, at whatever head.
+pub fn completes(files: &super::Files, id: &str) -> bool {
+    let line = Line {
+        kind: Kind::Complete,
+        id,
+        head: "",
+        details: "",
+    };
+    text::contains(
+        files.event_log.as_deref().unwrap_or_default(),
+        &line.middle(),
+    )
+}
+
 /// Untrusted text as one field: it cannot start a line or a field, or pose as a completion.
 fn field(text: &str) -> String {
     let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::arrivals::Arrival;
 use super::setup::remove_if_there;
 use crate::flow::gather::read_if_there;
+use crate::flow::land::{self, Entry, Merge, Outcome};
 use crate::repo::{ObjectId, Repo};
 
 /// Lines of `NEW-TIP ONTO HEAD BRANCH`. The script looks for it before it starts us.
@@ -39,15 +40,26 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
     let base = repo.base_branch(None)?;
     let tip = repo.branch_tip(&base)?.context("the base branch is gone")?;
     let note = String::from_utf8_lossy(&note);
-    let mut reports = Vec::new();
+    let mut merges = Vec::new();
     for (new, arrival) in note.lines().filter_map(|line| parse(repo, line)) {
         // Another hook may have refused the move that we let through.
         if repo.is_ancestor(new, tip)? {
-            crate::repo::evidence::archive(repo, &arrival.branch)?;
-            reports.push(format!("{} is merged.", arrival.branch));
+            let Arrival {
+                branch, head, onto, ..
+            } = arrival;
+            merges.push(Merge { branch, head, onto });
         }
     }
-    Ok(reports)
+    if merges.is_empty() {
+        return Ok(Vec::new());
+    }
+    let summary = land::after_merge(repo, &base, merges)?;
+    let is_news = |it: &Entry| it.outcome != Outcome::AlreadyLanded;
+    let has_news = summary.changes.iter().any(is_news) || !summary.warnings.is_empty();
+    Ok(has_news
+        .then(|| land::report(&summary))
+        .into_iter()
+        .collect())
 }
 
 fn parse(repo: &Repo, line: &str) -> Option<(ObjectId, Arrival)> {

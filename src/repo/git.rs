@@ -37,6 +37,7 @@ impl Git {
         }
         command
             .current_dir(dir)
+            .stdin(Stdio::piped())
             .env("LC_ALL", "C")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_NO_REPLACE_OBJECTS", "1")
@@ -74,11 +75,16 @@ impl Git {
         self
     }
 
+    /// Git keeps `lock` open until it ends, in place of standard input.
+    pub fn holding(mut self, lock: std::fs::File) -> Self {
+        self.command.stdin(lock);
+        self
+    }
+
     /// Runs it, whatever its exit status.
     pub fn output(mut self) -> Result<Output> {
         let mut child = self
             .command
-            .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()

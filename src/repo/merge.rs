@@ -6,8 +6,11 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Leaf, PathChange, Repo, path_text};
+use super::{Git, Leaf, PathChange, Repo, path_text};
 
+const NO_REPLACE: &str = "GIT_NO_REPLACE_OBJECTS";
+
+#[derive(Clone, PartialEq, Eq)]
 pub struct Merged {
     /// A file with a conflict holds git's markers.
     pub tree: ObjectId,
@@ -99,8 +102,29 @@ impl Repo {
     }
 
     pub(super) fn merge_by_git(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {
-        let output = self
-            .git("merge-tree")
+        self.merge_tree(self.git("merge-tree"), base, head)
+    }
+
+    /// Whether git, which obeys replace refs, would come to something other than `merged`.
+    pub fn merges_otherwise_when_replaced(
+        &self,
+        base: ObjectId,
+        head: ObjectId,
+        merged: &Merged,
+    ) -> Result<bool> {
+        if self.refs("refs/replace/")?.is_empty() || std::env::var_os(NO_REPLACE).is_some() {
+            return Ok(false);
+        }
+        let replaced = self.merge_tree(self.git("merge-tree").without_env(NO_REPLACE), base, head);
+        Ok(!replaced.is_ok_and(|replaced| replaced == *merged))
+    }
+
+    fn merge_tree(&self, mut git: Git, base: ObjectId, head: ObjectId) -> Result<Merged> {
+        // Git takes attributes, and so merge drivers, from what is checked out.
+        if self.work_dir().is_some() && self.resolve("HEAD")? != Some(base) {
+            git = git.env("GIT_ATTR_SOURCE", base.to_string());
+        }
+        let output = git
             .args(["--write-tree", "--name-only", "--no-messages", "-z"])
             .args([base.to_string(), head.to_string()])
             .output()?;

@@ -3,13 +3,16 @@
 mod change;
 mod checkout;
 pub mod evidence;
+mod filters;
 mod git;
 mod head;
 mod history;
+mod index;
 mod merge;
 mod objects;
 mod patch;
 mod refs;
+mod switch;
 mod work_trees;
 
 use std::path::{Path, PathBuf};
@@ -24,9 +27,11 @@ pub use git::Git;
 pub use gix::ObjectId;
 pub use head::head_of;
 pub use history::CommitInfo;
+pub use index::{Index, IndexLock};
 pub use merge::Merged;
 pub use objects::{Leaf, PathChange};
 pub use refs::USUAL_BASES;
+pub use switch::Switch;
 pub use work_trees::WorkTree;
 
 /// Enough to keep the trees and commits that one command reads again and again.

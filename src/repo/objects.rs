@@ -174,23 +174,25 @@ impl Repo {
         self.leaf_in(self.tree_of(commit)?, path)
     }
 
-    pub fn leaf_in(&self, tree: ObjectId, path: &str) -> Result<Option<Leaf>> {
+    pub fn leaf_in(&self, tree: ObjectId, path: impl AsRef<[u8]>) -> Result<Option<Leaf>> {
         let mut here = Leaf {
             kind: EntryKind::Tree,
             id: tree,
         };
-        for name in path.split('/') {
+        for name in path.as_ref().split(|&byte| byte == b'/') {
             if !here.is_folder() {
                 return Ok(None);
             }
-            match self
-                .entries(here.id)?
-                .into_iter()
-                .find(|(entry, _)| entry == name)
-            {
-                Some((_, leaf)) => here = leaf,
-                None => return Ok(None),
-            }
+            let bytes = self.bytes(here.id)?;
+            let mut entries = TreeRefIter::from_bytes(&bytes, self.gix.object_hash());
+            let found = entries.find(|entry| entry.as_ref().map_or(true, |it| it.filename == name));
+            let Some(entry) = found.transpose()? else {
+                return Ok(None);
+            };
+            here = Leaf {
+                kind: entry.mode.kind(),
+                id: entry.oid.to_owned(),
+            };
         }
         Ok(Some(here))
     }
@@ -223,6 +225,15 @@ impl Repo {
         Ok(self.gix.write_blob(bytes)?.detach())
     }
 
+    /// The id that `write_blob` would give.
+    pub fn blob_id(&self, bytes: &[u8]) -> Result<ObjectId> {
+        Ok(gix::objs::compute_hash(
+            self.gix.object_hash(),
+            gix::objs::Kind::Blob,
+            bytes,
+        )?)
+    }
+
     pub fn empty_tree(&self) -> ObjectId {
         self.gix.object_hash().empty_tree()
     }
@@ -236,6 +247,9 @@ impl Repo {
         // Removals first, since a file may take a folder's place. The plumbing editor does not
         // look for the blobs, which a partial clone lacks.
         let mut edits: Vec<_> = edits.into_iter().collect();
+        if edits.is_empty() {
+            return Ok(tree);
+        }
         edits.sort_by_key(|(_, leaf)| leaf.is_some());
         let mut editor = self.gix.edit_tree(tree)?.detach();
         for (path, leaf) in edits {

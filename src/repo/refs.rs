@@ -130,11 +130,17 @@ impl Repo {
 
     fn swap_by_git(&self, name: &str, old: Option<ObjectId>, new: Option<ObjectId>) -> Result<()> {
         let hex = |id: Option<ObjectId>| id.unwrap_or(self.gix.object_hash().null()).to_string();
-        let update = self.git_with_config(
+        self.update_ref()
+            .args([name, &hex(new), &hex(old)])
+            .run()
+            .map(drop)
+    }
+
+    pub fn update_ref(&self) -> super::Git {
+        self.git_with_config(
             &[REF_LOCK_PATIENCE, "reftable.lockTimeout=5000"],
             "update-ref",
-        );
-        update.args([name, &hex(new), &hex(old)]).run().map(drop)
+        )
     }
 
     /// The branch that changes land on: the one named, else `countersign.base`, else the remote's

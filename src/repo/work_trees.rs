@@ -1,11 +1,12 @@
 //! The work trees of a repository.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
-use super::Repo;
+use super::{Git, Repo, path_text};
+use crate::files;
 
 #[derive(Debug, Clone)]
 pub struct WorkTree {
@@ -15,7 +16,94 @@ pub struct WorkTree {
     pub locked: bool,
 }
 
+impl WorkTree {
+    /// The paths that are staged, edited or untracked.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        // Its owner may be committing, and must not find the index locked by us.
+        let listing = Git::new(&self.path, "status")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .args([
+                "--porcelain",
+                "-z",
+                "--no-renames",
+                "--untracked-files=all",
+                "--ignore-submodules=none",
+            ])
+            .run()?;
+        let paths = listing.split_str("\0").filter_map(|entry| entry.get(3..));
+        Ok(paths.map(|path| path_text(path.as_bstr())).collect())
+    }
+
+    /// Their commits may exist nowhere else.
+    pub fn has_submodules(&self) -> Result<bool> {
+        Ok(Repo::open(&self.path)?.git_dir().join("modules").exists())
+    }
+
+    /// The first half of a removal. A work tree that was half deleted would look edited for ever.
+    pub fn set_aside(&self) -> Result<()> {
+        match self.path.exists() {
+            true => files::rename(&self.path, &aside(&self.path)),
+            false => Ok(()),
+        }
+    }
+}
+
+fn aside(path: &Path) -> PathBuf {
+    path.with_added_extension("countersign-removed")
+}
+
 impl Repo {
+    /// Deletes the work tree that was set aside from `path`, and moves git's record of it to `trash`.
+    pub fn discard_work_tree(&self, path: &Path, trash: &Path) -> Result<()> {
+        for linked in self.gix.worktrees()? {
+            if !path.exists() && linked.base().is_ok_and(|base| base == path) {
+                let gone = trash.join("work-tree");
+                files::remove(&gone)?;
+                files::rename(linked.git_dir(), &gone)?;
+            }
+        }
+        files::remove(&aside(path))
+    }
+
+    /// What git is in the middle of on `branch`, in any work tree.
+    pub fn operation_on(&self, branch: &str) -> Result<Option<&'static str>> {
+        let full_name = format!("refs/heads/{branch}");
+        for git_dir in self.git_dirs() {
+            let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"];
+            let names = rebased.map(|file| std::fs::read(git_dir.join(file)).unwrap_or_default());
+            if names
+                .iter()
+                .any(|name| name.trim_ascii() == full_name.as_bytes())
+            {
+                return Ok(Some("rebase"));
+            }
+        }
+        let signs = [
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("rebase-apply", "`git am`"),
+        ];
+        let found = signs
+            .into_iter()
+            .find(|(file, _)| self.git_dir().join(file).exists());
+        Ok(match found {
+            Some((_, operation)) if self.current_branch()?.as_deref() == Some(branch) => {
+                Some(operation)
+            }
+            _ => None,
+        })
+    }
+
+    /// The git folder of each work tree.
+    pub fn git_dirs(&self) -> Vec<PathBuf> {
+        let linked = std::fs::read_dir(self.common_dir().join("worktrees"))
+            .into_iter()
+            .flatten();
+        let linked = linked.flatten().map(|entry| entry.path());
+        linked.chain([self.common_dir().to_owned()]).collect()
+    }
+
     /// The main work tree, unless the repository is bare, then the linked ones.
     pub fn work_trees(&self) -> Result<Vec<WorkTree>> {
         if !self.common_dir().join("worktrees").exists() {

@@ -57,6 +57,10 @@ impl Landing {
         }
     }
 
+    pub(super) fn name(&self) -> &str {
+        self.branch.as_deref().unwrap_or(&self.id)
+    }
+
     /// Whether the harness has a say. Any other change simply merges.
     pub(super) fn is_feature(&self, files: &Files) -> bool {
         let is_meant = || self.is_gated && (self.has_result || files.know(&self.id));

@@ -11,12 +11,19 @@ use crate::review::clip;
 
 const LANDED: &str = "Countersign-Landed: ";
 const SUBAGENT: &str = "Countersign-Subagent: ";
+const MERGE: &str = "Merge branch ";
 const SUBJECT_CHARS: usize = 72;
 
 impl Landing {
     /// `subject`, then what the history should remember of the verdict.
-    pub(super) fn message(&self, subject: &str) -> String {
-        let mut message = format!("{}\n", clip(&inert(subject), SUBJECT_CHARS));
+    fn message(&self, subject: &str) -> String {
+        // A server reads the branch's name from a merge's subject, so that is never cut.
+        let limit = if subject.starts_with(MERGE) {
+            usize::MAX
+        } else {
+            SUBJECT_CHARS
+        };
+        let mut message = format!("{}\n", clip(&inert(subject), limit));
         let waived = |waiver: &WaiverView| {
             let WaiverView { id, by, reason, .. } = waiver;
             let lifted = &waiver.lifted;
@@ -27,6 +34,15 @@ impl Landing {
             message += &format!("\n{}\n", inert(&paragraph));
         }
         message
+    }
+
+    pub(super) fn merge_subject(&self) -> String {
+        format!("{MERGE}'{}' into {}", self.name(), self.base)
+    }
+
+    /// The message of a merge that a harness update follows.
+    pub(super) fn merge_message(&self) -> String {
+        self.message(&self.merge_subject())
     }
 
     /// The message of the commit that ends the landing.

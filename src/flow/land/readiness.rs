@@ -1,0 +1,61 @@
+//! Whether the subagent has finished: what a landing asks besides the gate's verdict.
+
+use anyhow::Result;
+
+use super::failure::Obstacle;
+use crate::flow::check::{Checked, Gatekeeper};
+use crate::flow::gather::read_if_there;
+use crate::gate::{Code, RESULT_FILE};
+use crate::harness::{self, Status};
+
+/// What the subagent's report lacks, for a change that is a feature.
+pub(super) fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Obstacle>> {
+    let Checked { case, judgement } = checked;
+    let (layout, id) = (&keeper.policy.harness, &case.harness.id);
+    let folders = keeper.folders(&case.change.subject.branch, id);
+    let path_of = |name: &str| format!("{}/{id}/{name}", layout.subagents);
+    let Some(name) = &layout.status_file else {
+        // A subagent that has no folder may report through records alone.
+        let is_due =
+            judgement.verdict.has(Code::NoEvidence) || folders.iter().any(|it| it.exists());
+        let is_missing = is_due && case.evidence.results.is_empty();
+        return Ok(is_missing.then(|| Obstacle::NoResult(path_of(RESULT_FILE))));
+    };
+    let mut copies = Vec::new();
+    for folder in folders {
+        copies.extend(read_if_there(&folder.join(name))?);
+    }
+    let path = path_of(name);
+    if copies.is_empty() {
+        copies.extend(keeper.repo.file(case.head, &path)?);
+    }
+    let said: Vec<_> = copies.iter().map(|it| harness::read_status(it)).collect();
+    Ok(if said.is_empty() || said.contains(&Status::Unfinished) {
+        Some(Obstacle::Unfinished(path))
+    } else {
+        said.contains(&Status::NotClean)
+            .then_some(Obstacle::NotClean(path))
+    })
+}
+
+/// What lies uncommitted in the branch's work tree, and so would not land.
+pub(super) fn uncommitted(
+    keeper: &Gatekeeper<'_>,
+    branch: &str,
+    id: &str,
+) -> Result<Option<Obstacle>> {
+    let Some(tree) = keeper.work_tree_of(branch).filter(|it| it.path.exists()) else {
+        return Ok(None);
+    };
+    let layout = &keeper.policy.harness;
+    let mut paths = tree.uncommitted()?;
+    // The harness's home holds every subagent's folder, and the harness itself.
+    if keeper.home() == Some(&tree.path) {
+        paths.retain(|path| {
+            !layout.owns(path) && !path.starts_with(&format!("{}/", layout.subagents))
+        });
+    } else if let Some(folder) = layout.folder(id) {
+        paths.retain(|path| !path.starts_with(&format!("{folder}/")));
+    }
+    Ok((!paths.is_empty()).then_some(Obstacle::Uncommitted(paths)))
+}
