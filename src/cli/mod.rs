@@ -10,6 +10,10 @@ mod attach;
 
 mod check;
 
+mod completions;
+
+mod man;
+
 pub mod connection;
 
 mod propose;
@@ -105,6 +109,10 @@ enum Command {
     Quorum(quorum::Args),
 
     Schema(schema::Args),
+
+    Completions(completions::Args),
+
+    Man(man::Args),
 }
 
 impl Command {
@@ -150,6 +158,10 @@ impl Command {
             Self::Quorum(args) => quorum::run(args),
 
             Self::Schema(args) => schema::run(args),
+
+            Self::Completions(args) => completions::run(args),
+
+            Self::Man(args) => man::run(args),
         }
     }
 }
