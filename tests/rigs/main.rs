@@ -2,6 +2,8 @@
 
 mod app;
 
+mod install;
+
 mod openapi;
 
 mod record;
