@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::{env, fs, thread};
 
 use countersign_kit::github::{Delivery, GitHub};
-use countersign_kit::{Deployment, bad_day};
+use countersign_kit::{Deployment, Sandbox, bad_day};
 use serde_json::{Value, json};
 
 use crate::{node_modules, sandbox};
@@ -84,6 +84,7 @@ fn bad_days_end_well() {
         .expect("a range of seeds, such as 0..500");
     let seeds = Mutex::new(first.parse::<u64>().unwrap()..end.parse().unwrap());
     let days = Mutex::new(Vec::new());
+    let sandbox = || Sandbox::for_measuring(env!("CARGO_BIN_EXE_countersign"));
     let next = || seeds.lock().unwrap().next();
     let live_through_some = || {
         while let Some(seed) = next() {

@@ -35,6 +35,12 @@ impl Sandbox {
         }
     }
 
+    /// With the binary that `COUNTERSIGN_BIN` names, if it is set, and otherwise with `built`.
+    pub fn for_measuring(built: &str) -> Self {
+        let chosen = env::var_os("COUNTERSIGN_BIN").unwrap_or(built.into());
+        Self::new(std::path::absolute(chosen).unwrap())
+    }
+
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.root.join(relative)
     }

@@ -34,16 +34,37 @@ impl Delivery {
         }
     }
 
-    /// Posts it, signed, and returns the status: none if nobody answered in GitHub's ten seconds.
-    pub fn send(&self, url: &str, secret: &str) -> Option<u16> {
+    pub fn sealed(&self, secret: &str) -> Sealed<'_> {
         let body = self.payload.to_string();
+        Sealed {
+            delivery: self,
+            signature: sign(secret, body.as_bytes()),
+            body,
+        }
+    }
+
+    pub fn send(&self, url: &str, secret: &str) -> Option<u16> {
+        self.sealed(secret).send(url)
+    }
+}
+
+/// A delivery that is signed and ready to go.
+pub struct Sealed<'a> {
+    delivery: &'a Delivery,
+    body: String,
+    signature: String,
+}
+
+impl Sealed<'_> {
+    /// The status: none if nobody answered in GitHub's ten seconds.
+    pub fn send(&self, url: &str) -> Option<u16> {
         let reply = (crate::http_agent().post(url))
             .header("content-type", "application/json")
             .header("user-agent", "GitHub-Hookshot/double")
-            .header("x-github-event", &self.event)
-            .header("x-github-delivery", &self.id)
-            .header("x-hub-signature-256", sign(secret, body.as_bytes()))
-            .send(&body);
+            .header("x-github-event", &self.delivery.event)
+            .header("x-github-delivery", &self.delivery.id)
+            .header("x-hub-signature-256", &self.signature)
+            .send(&self.body);
         reply.ok().map(|reply| reply.status().as_u16())
     }
 }
