@@ -70,18 +70,17 @@ impl Budget {
         }
     }
 
+    pub fn wait_for(&self, call: Call, now: Instant) -> Duration {
+        let full = self.windows.iter().filter_map(|it| it.free_at(call));
+        let free = full.chain(self.paused_until).max();
+        free.map_or(Duration::ZERO, |free| free - now)
+    }
+
     /// Pays for the call, or says how long it has to wait.
     pub fn admit(&mut self, call: Call, now: Instant) -> Result<(), Duration> {
-        let full = self
-            .windows
-            .iter()
-            .filter_map(|window| window.free_at(call));
-        if let Some(free) = full
-            .chain(self.paused_until)
-            .max()
-            .filter(|free| *free > now)
-        {
-            return Err(free - now);
+        let wait = self.wait_for(call, now);
+        if !wait.is_zero() {
+            return Err(wait);
         }
         self.windows
             .iter_mut()
@@ -120,6 +119,17 @@ mod tests {
         assert_eq!((writes[79], writes[80], writes[560]), (0, 61, 7 * 61));
         let content = seconds(Budget::github(1), [Call::Content; 501]);
         assert_eq!(content[499..], [6 * 61, 3601]);
+    }
+
+    #[test]
+    fn the_hours_limit_on_content_stops_no_other_write() {
+        let (mut budget, mut now) = (Budget::github(1), Instant::now());
+        for _ in 0..500 {
+            budget.admit(Call::Content, now).unwrap();
+            now += MARGIN;
+        }
+        assert_eq!(budget.wait_for(Call::Content, now).as_secs(), 3101);
+        assert_eq!(budget.wait_for(Call::Write, now), Duration::ZERO);
     }
 
     #[test]

@@ -18,12 +18,13 @@ mod worker;
 
 use std::fmt::Display;
 use std::net::SocketAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use axum::Router;
 use axum::routing::{get, post};
 use http::StatusCode;
@@ -118,6 +119,12 @@ fn log_as_json() {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(error = loggable(panic), "panic")
     }));
+}
+
+/// A fault that one repository brings out must not stop the others.
+fn survive_a_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(anyhow!("it panicked, which is a bug in Countersign")))
 }
 
 /// Git and the forge can put anything in an error.

@@ -9,7 +9,7 @@ use http::Method;
 use super::budget::{Budget, Call};
 use super::locked;
 use super::metrics::{METRICS, count};
-use crate::forge::{Failure, Kind, Pace};
+use crate::forge::{Failure, Kind, Pace, Postponed};
 
 /// For a longer wait the run is given up and queued again, which frees its worker for others.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -53,14 +53,20 @@ impl Pace for Pacer {
     fn before(&self, kind: Kind, method: &Method, path: &str) -> Result<()> {
         let (call, give_up_at) = (call(kind, method, path), Instant::now() + self.patience);
         loop {
-            let admitted = locked(&self.budget).admit(call, Instant::now());
-            match admitted {
-                Ok(()) => break,
-                Err(wait) if Instant::now() + wait > give_up_at => {
-                    return Err(Failure::RateLimited(wait).into());
-                }
-                Err(wait) => std::thread::sleep(wait),
+            let (mut budget, now) = (locked(&self.budget), Instant::now());
+            let Err(wait) = budget.admit(call, now) else {
+                break;
+            };
+            if now + wait > give_up_at {
+                // A check that has to turn red must not wait an hour behind a new comment.
+                return Err(if budget.wait_for(Call::Write, now) < wait {
+                    Postponed(wait).into()
+                } else {
+                    Failure::RateLimited(wait).into()
+                });
             }
+            drop(budget);
+            std::thread::sleep(wait);
         }
         let kind = if kind == Kind::Read { "read" } else { "write" };
         count(&METRICS.requests, "kind", kind);

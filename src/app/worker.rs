@@ -1,14 +1,13 @@
 //! Takes jobs and runs `sync` on them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::json;
 
 use super::metrics::{METRICS, count};
 use super::queue::{Job, OpenPull, Outcome};
-use super::{Service, loggable};
+use super::{Service, loggable, survive_a_panic};
 use crate::flow::sync::{self, Did, Options, Summary};
 use crate::forge::{Failure, Scope};
 
@@ -20,17 +19,18 @@ pub fn run(service: &Service) {
         };
         let _span = tracing::info_span!("run", repository = job.repository.name, pull).entered();
         let started = Instant::now();
-        // A fault that one repository brings out must not stop the others.
-        let result = catch_unwind(AssertUnwindSafe(|| work(service, &job)))
-            .unwrap_or_else(|_| Err(anyhow!("the run panicked, which is a bug in Countersign")));
-        let outcome = match &result {
-            Ok(summary) => report(summary),
+        let (summary, ending) = survive_a_panic(|| work(service, &job))
+            .unwrap_or_else(|error| (Summary::default(), Err(error)));
+        report(&summary);
+        let outcome = match &ending {
+            Ok(()) if summary.has_errors() => Outcome::Failed,
+            Ok(()) => summary.postponed.map_or(Outcome::Done, Outcome::Postponed),
             Err(error) => report_error(error),
         };
         let word = match outcome {
             Outcome::Done => "done",
             Outcome::Failed => "failed",
-            Outcome::Limited(_) => "limited",
+            Outcome::Limited(_) | Outcome::Postponed(_) => "limited",
         };
         let seconds = started.elapsed().as_secs_f64();
         tracing::info!(outcome = word, seconds, "ran");
@@ -38,11 +38,11 @@ pub fn run(service: &Service) {
         METRICS.run_seconds.observe(seconds);
         service
             .board
-            .finish(&job, outcome, result.ok().map(open_pulls));
+            .finish(&job, outcome, ending.ok().map(|()| open_pulls(summary)));
     }
 }
 
-fn work(service: &Service, job: &Job) -> Result<Summary> {
+fn work(service: &Service, job: &Job) -> Result<(Summary, Result<()>)> {
     let connection = service.platform.connect(&job.repository)?;
     let options = Options {
         scope: job.scope,
@@ -51,11 +51,11 @@ fn work(service: &Service, job: &Job) -> Result<Summary> {
         installed_at: connection.installed_at,
         ..Options::default()
     };
-    let sync = |cache: &_| sync::run(&*connection.forge, cache, &options);
+    let sync = |cache: &_| Ok(sync::attempt(&*connection.forge, cache, &options));
     service.store.with(&job.repository, sync)
 }
 
-fn report(summary: &Summary) -> Outcome {
+fn report(summary: &Summary) {
     for pull in summary.pulls.values() {
         let number = pull.number;
         if !pull.did.is_empty() {
@@ -85,11 +85,6 @@ fn report(summary: &Summary) -> Outcome {
     METRICS
         .merges
         .inc_by(summary.that(Did::Merged).count() as u64);
-    if summary.has_errors() {
-        Outcome::Failed
-    } else {
-        Outcome::Done
-    }
 }
 
 fn report_error(error: &anyhow::Error) -> Outcome {

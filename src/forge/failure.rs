@@ -14,6 +14,11 @@ pub enum Failure {
     RateLimited(Duration),
 }
 
+/// A write that was not sent, because its kind has a limit of its own. Other requests may go on.
+#[derive(Debug, thiserror::Error)]
+#[error("the forge's limit on new content is used up for {} s", .0.as_secs())]
+pub struct Postponed(pub Duration);
+
 impl Failure {
     pub fn of(error: &anyhow::Error) -> Option<&Self> {
         error.downcast_ref()

@@ -17,7 +17,7 @@ use anyhow::Result;
 
 pub use address::{Address, Remote};
 pub use client::{Client, Http, Kind, Pace, Reply, Tokens};
-pub use failure::Failure;
+pub use failure::{Failure, Postponed};
 pub use gitea::Gitea;
 pub use github::{GitHub, Reporting};
 pub use inspection::{Inspection, Lack, Product, Protection};

@@ -165,16 +165,21 @@ impl Lane {
             Outcome::Failed => {
                 if let Some(pause) = RETRIES.get(self.failures) {
                     self.failures += 1;
-                    self.failed.add(subject, job.insist);
-                    self.retry_at.get_or_insert(now + *pause);
+                    self.retry(subject, job.insist, now + *pause);
                 }
             }
+            Outcome::Postponed(wait) => self.retry(subject, job.insist, now + wait),
             Outcome::Limited(_) => {
                 self.wanted.add(subject, job.insist);
                 self.awaited = true;
                 self.gathering.get_or_insert((now, now));
             }
         }
+    }
+
+    fn retry(&mut self, subject: Subject, insist: bool, at: Instant) {
+        self.failed.add(subject, insist);
+        self.retry_at = Some(self.retry_at.map_or(at, |earlier| earlier.min(at)));
     }
 
     fn learn(&mut self, scope: Scope, seen: Vec<OpenPull>) {

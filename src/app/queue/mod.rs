@@ -28,6 +28,8 @@ pub enum Outcome {
     Failed,
     /// The account's rate limit is used up for this long.
     Limited(Duration),
+    /// All is done but some writes, which have to wait this long.
+    Postponed(Duration),
 }
 
 #[derive(Default)]

@@ -151,6 +151,19 @@ fn a_rate_limit_holds_its_own_account_only() {
     assert_eq!(desk.drain(), ["11 Pull(1)", "10 Pull(1)"]);
 }
 
+#[test]
+fn postponed_writes_are_made_when_they_may_be_and_hold_up_nothing() {
+    let mut desk = Desk::new();
+    let hour = Duration::from_secs(3600);
+    desk.add(1, Subject::Pull(1));
+    desk.run(Outcome::Postponed(hour));
+    let due = desk.now + hour;
+    desk.add(1, Subject::Pull(2));
+    assert_eq!(desk.run(Outcome::Done).unwrap().scope, Scope::Pull(2));
+    assert_eq!(desk.queue.next_at(), Some(due));
+    assert_eq!(desk.drain(), ["1 Pull(1)"]);
+}
+
 #[derive(Debug, Clone)]
 enum Step {
     Deliver(u64, u64),

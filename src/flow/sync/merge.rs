@@ -101,7 +101,8 @@ impl Run<'_> {
         let mut acted = false;
         for (pull, _) in pass.ready().filter(|(_, candidate)| !candidate.behind) {
             let Outline { number, base, .. } = &pull.outline;
-            if moved_bases.contains(base) && !pull.checks.is_empty() {
+            let is_untested = moved_bases.contains(base) && !pull.checks.is_empty();
+            if is_untested || self.summary.postponed.is_some() {
                 continue;
             }
             let outcome = self.merge(*number);

@@ -28,7 +28,7 @@ pub use cache::{Cache, ORIGIN, git_env};
 pub use summary::{Did, PullSummary, Summary};
 
 use self::publish::Standing;
-use crate::forge::{Failure, Forge, Outline, PullState, Remote, Scope, View};
+use crate::forge::{Failure, Forge, Outline, Postponed, PullState, Remote, Scope, View};
 use crate::gate::Item;
 use crate::repo::Repo;
 
@@ -56,6 +56,12 @@ pub struct Options {
 
 /// An error in the summary concerns one pull request or one step; the rest was done.
 pub fn run(forge: &dyn Forge, cache: &Cache, options: &Options) -> Result<Summary> {
+    let (summary, ending) = attempt(forge, cache, options);
+    ending.map(|()| summary)
+}
+
+/// The same, with what was done before any error that ended the run.
+pub fn attempt(forge: &dyn Forge, cache: &Cache, options: &Options) -> (Summary, Result<()>) {
     let mut run = Run {
         forge,
         cache,
@@ -71,9 +77,9 @@ pub fn run(forge: &dyn Forge, cache: &Cache, options: &Options) -> Result<Summar
         run.again = false;
         run.summary.errors.clear();
         match run.once() {
-            Err(error) if !run.will_retry(&error) => return Err(error),
+            Err(error) if !run.will_retry(&error) => return (run.summary, Err(error)),
             _ if run.again => {}
-            _ => return Ok(run.summary),
+            _ => return (run.summary, Ok(())),
         }
     }
 }
@@ -183,6 +189,10 @@ impl Run<'_> {
             Ok(value) => Ok(Some(value)),
             Err(error) if ends_the_run(&error) => Err(error),
             Err(error) => {
+                if let Some(Postponed(wait)) = error.downcast_ref() {
+                    self.summary.postponed = Some(*wait);
+                    return Ok(None);
+                }
                 self.will_retry(&error);
                 let error = format!("cannot {}: {error:#}", what());
                 if !self.summary.errors.contains(&error) {

@@ -112,8 +112,12 @@ impl Run<'_> {
                 .map(|review| format!("#issuecomment-{}", review.id)),
         );
         let mut signal = plain_signal(state, &headline, &link);
-        if let (Some(review), Some(judgement)) = (review, worst.judgement()) {
-            signal.summary.clone_from(&review.text);
+        let is_reviewed = review.is_some() || worst.deserves_a_comment();
+        if let Some(judgement) = worst.judgement().filter(|_| is_reviewed) {
+            signal.summary = match review {
+                Some(review) => review.text.clone(),
+                None => worst.text(&look.remote, None),
+            };
             signal.annotations = report::annotations(judgement)
                 .take(Signal::MOST_ANNOTATIONS)
                 .collect();

@@ -1,6 +1,7 @@
 //! What a run found and did.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
@@ -18,6 +19,9 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// What went wrong, apart from any one open pull request.
     pub errors: Vec<String>,
+    /// How long it is until comments and merges that were held back can be made.
+    #[serde(skip)]
+    pub postponed: Option<Duration>,
 }
 
 #[derive(Debug, Default, Serialize)]
