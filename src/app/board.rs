@@ -1,12 +1,13 @@
-//! Where the listener, the sweeper and the workers meet.
+//! Where the listener, the sweeper, the watcher and the workers meet.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::metrics::{self, METRICS};
 use super::queue::{Job, OpenPull, Outcome, Queue};
-use super::{Heard, Survey, locked};
+use super::{Heard, Repository, Survey, locked};
+use crate::repo::ObjectId;
 
 #[derive(Default)]
 struct State {
@@ -57,6 +58,16 @@ impl Board {
                 queue.keep_only(&survey.repositories.iter().collect::<BTreeSet<_>>());
             }
         });
+    }
+
+    /// `None` once the board is closed.
+    pub fn watched(&self) -> Option<Vec<(Repository, String)>> {
+        let state = locked(&self.state);
+        (!state.closed).then(|| state.queue.watched())
+    }
+
+    pub fn post_evidence(&self, repository: &Repository, tips: &BTreeMap<String, ObjectId>) {
+        self.change(|state, now| state.queue.see_evidence(repository, tips, now));
     }
 
     /// Blocks until there is a job. `None` once the board is closed.

@@ -1,7 +1,8 @@
 //! `sync` behind a webhook.
 //!
 //! The listener turns deliveries into subjects on the board, the sweeper adds every repository
-//! now and then, and workers run `sync` on what the queue hands out. Nothing is stored but a cache.
+//! now and then, the watcher adds pull requests with new evidence, and workers run `sync` on what
+//! the queue hands out. Nothing is stored but a cache.
 
 mod board;
 mod budget;
@@ -13,6 +14,7 @@ mod platform;
 mod queue;
 mod store;
 mod sweeper;
+mod watcher;
 mod webhook;
 mod worker;
 
@@ -46,6 +48,7 @@ pub struct Settings {
     pub workers: usize,
     /// `None` fits the interval to the number of repositories.
     pub sweep_every: Option<Duration>,
+    pub watch_every: Duration,
     pub cache_dir: PathBuf,
     pub cache_bytes: u64,
 }
@@ -83,6 +86,8 @@ pub fn serve(platform: Box<dyn Platform>, settings: Settings) -> Result<()> {
         }
         let swept = service.clone();
         thread::spawn(move || sweeper::run(&swept, settings.sweep_every));
+        let watched = service.clone();
+        thread::spawn(move || watcher::run(&watched, settings.watch_every));
 
         tokio::select! {
             () = listener::accept(socket, router(service.clone())) => {}

@@ -104,6 +104,7 @@ fn open_pulls(summary: Summary) -> Vec<OpenPull> {
         head: pull.head,
         branch: pull.branch,
         base: pull.base,
+        evidence: pull.evidence,
     })
     .collect()
 }

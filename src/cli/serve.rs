@@ -65,6 +65,9 @@ pub struct Args {
     /// Seconds between sweeps [default: 600, or 20 for each repository of the largest installation]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     sweep_every: Option<u32>,
+    /// Seconds between looks for pushed records and ballots, of which no webhook tells
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
+    watch_every: u32,
     /// Seconds after which a request to the API is given up
     #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
@@ -85,6 +88,7 @@ pub fn run(args: Args) -> Result<Exit> {
         secret,
         workers: args.workers.into(),
         sweep_every: args.sweep_every.map(seconds),
+        watch_every: seconds(args.watch_every),
         cache_dir: args.cache_dir.map_or_else(usual_cache_dir, Ok)?,
         cache_bytes: u64::from(args.cache_size) << 20,
     };

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::{Job, Outcome};
 use crate::app::Subject;
+use crate::flow::sync::EvidenceRef;
 use crate::forge::Scope;
+use crate::repo::ObjectId;
 
 /// One push makes several deliveries. A run waits for this much silence, but not for ever.
 pub const QUIET: Duration = Duration::from_millis(150);
@@ -28,6 +30,7 @@ pub struct OpenPull {
     pub head: String,
     pub branch: String,
     pub base: String,
+    pub evidence: Option<EvidenceRef>,
 }
 
 /// Subjects, each with whether a person asked for it.
@@ -76,6 +79,22 @@ impl Lane {
     pub fn sweep(&mut self, now: Instant) {
         self.wanted.add(Subject::Everything, false);
         self.gathering.get_or_insert((now, now));
+    }
+
+    /// The head of any gated pull request, unless a run is about to read the evidence anyway.
+    pub fn watched_head(&self) -> Option<&str> {
+        let gated = self.open.iter().find(|pull| pull.evidence.is_some())?;
+        (!self.running && self.gathering.is_none()).then_some(&gated.head)
+    }
+
+    /// The pull requests whose evidence has moved since it was last seen.
+    pub fn see_evidence(&mut self, tips: &BTreeMap<String, ObjectId>) -> Vec<u64> {
+        let moved = |pull: &mut OpenPull| {
+            let seen = pull.evidence.as_mut()?;
+            let tip = tips.get(&seen.name).copied();
+            (std::mem::replace(&mut seen.tip, tip) != tip).then_some(pull.number)
+        };
+        self.open.iter_mut().filter_map(moved).collect()
     }
 
     pub fn is_idle(&self) -> bool {

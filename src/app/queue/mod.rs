@@ -14,6 +14,7 @@ use self::lane::Lane;
 pub use self::lane::OpenPull;
 use super::{Repository, Subject};
 use crate::forge::Scope;
+use crate::repo::ObjectId;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Job {
@@ -58,6 +59,26 @@ impl Queue {
             lane.turn = self.turns;
         }
         lane
+    }
+
+    /// The repositories whose evidence is worth a look, each with one of its commits.
+    pub fn watched(&self) -> Vec<(Repository, String)> {
+        let watched = |(repository, lane): (&Repository, &Lane)| {
+            Some((repository.clone(), lane.watched_head()?.to_owned()))
+        };
+        self.lanes.iter().filter_map(watched).collect()
+    }
+
+    pub fn see_evidence(
+        &mut self,
+        repository: &Repository,
+        tips: &BTreeMap<String, ObjectId>,
+        now: Instant,
+    ) {
+        let lane = self.lanes.get_mut(repository);
+        for number in lane.map(|lane| lane.see_evidence(tips)).unwrap_or_default() {
+            self.add(repository, Subject::Pull(number), false, now);
+        }
     }
 
     pub fn knows(&self, repository: &Repository) -> bool {

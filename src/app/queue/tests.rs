@@ -106,6 +106,7 @@ fn commits_and_branches_find_their_pull_requests_or_else_a_sweep() {
         head: format!("head of {branch}"),
         branch: branch.into(),
         base: base.into(),
+        evidence: None,
     };
     desk.add(1, Subject::Everything);
     let (job, open) = (

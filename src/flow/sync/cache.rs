@@ -1,6 +1,6 @@
 //! A bare, partial copy of the forge's repository. It holds nothing that cannot be fetched again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -91,8 +91,8 @@ impl Cache {
         pulls: impl IntoIterator<Item = &'a Outline>,
     ) -> Result<Repo> {
         let pulls: Vec<_> = pulls.into_iter().collect();
-        self.configure(remote, pulls.iter().any(|pull| pull.head.len() == 64))?;
-        let mut specs = format!("+refs/heads/*:refs/heads/*\n+{0}*:{0}*\n", evidence::OPEN);
+        self.configure(remote, pulls.iter().any(|pull| is_sha256(&pull.head)))?;
+        let mut specs = mirror_spec("refs/heads/") + &mirror_spec(evidence::OPEN);
         specs.extend(
             pulls
                 .iter()
@@ -101,6 +101,20 @@ impl Cache {
         );
         fetch(&self.repo(remote)?, "--prune", specs)?;
         self.repo(remote)
+    }
+
+    /// The tips of the forge's open evidence refs, by full name. It makes no API request.
+    /// `any_commit` tells which hash the repository uses.
+    pub fn evidence_tips(
+        &self,
+        remote: &Remote,
+        any_commit: &str,
+    ) -> Result<BTreeMap<String, ObjectId>> {
+        self.configure(remote, is_sha256(any_commit))?;
+        fetch(&self.repo(remote)?, "--prune", mirror_spec(evidence::OPEN))?;
+        let tips = self.repo(remote)?.refs(evidence::OPEN)?.into_iter();
+        let in_full = |(name, tip)| (format!("{}{name}", evidence::OPEN), tip);
+        Ok(tips.map(in_full).collect())
     }
 
     fn repo(&self, remote: &Remote) -> Result<Repo> {
@@ -162,6 +176,14 @@ pub fn git_env(remote: &Remote) -> Vec<(String, secrecy::SecretString)> {
     env
 }
 
+fn is_sha256(commit: &str) -> bool {
+    commit.len() == 64
+}
+
+fn mirror_spec(prefix: &str) -> String {
+    format!("+{prefix}*:{prefix}*\n")
+}
+
 fn pull_spec(pull: &Outline) -> String {
     format!("+refs/pull/{0}/head:refs/pull/{0}/head\n", pull.number)
 }
@@ -177,7 +199,7 @@ fn fetch(repo: &Repo, prune: &str, specs: String) -> Result<()> {
 /// Fetches the archived evidence of one key.
 pub fn archives(repo: &Repo, key: &str) -> Result<Vec<ObjectId>> {
     let prefix = evidence::archive_prefix(key);
-    fetch(repo, "--prune", format!("+{prefix}*:{prefix}*\n"))?;
+    fetch(repo, "--prune", mirror_spec(&prefix))?;
     Ok(repo
         .refs(&prefix)?
         .into_iter()

@@ -25,7 +25,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use cache::{Cache, ORIGIN, git_env};
-pub use summary::{Did, PullSummary, Summary};
+pub use summary::{Did, EvidenceRef, PullSummary, Summary};
 
 use self::publish::Standing;
 use crate::forge::{Failure, Forge, Outline, Postponed, PullState, Remote, Scope, View};

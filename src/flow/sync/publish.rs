@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::assess::{Assessment, Outcome};
 use super::memory::{self, Obstacle, State};
 use super::merge::Candidate;
-use super::{Did, Look, Run, facts, plan};
+use super::{Did, EvidenceRef, Look, Run, cache, facts, plan};
 use crate::forge::{Posted, Pull, PullState, Queue, Remote, Signal, SignalState, View};
 use crate::gate::Decision;
+use crate::repo::evidence;
 use crate::report::{self, MARKER, defuse};
 
 /// What is kept of a pull request once it has been reported on.
@@ -298,6 +299,11 @@ impl Run<'_> {
         let (pull, keep) = (assessed.pull, self.options.keep_judgements);
         let entry = self.entry(&look.remote, &pull.outline);
         entry.headline = assessed.headline();
+        let name = evidence::ref_name(&cache::evidence_key(&pull.outline));
+        entry.evidence = assessed.deserves_a_comment().then(|| EvidenceRef {
+            tip: look.repo.tip(&name).ok().flatten(),
+            name,
+        });
         entry.held = candidate.and_then(|candidate| candidate.hold.clone());
         (entry.verdict, entry.error, entry.judgement) = (None, None, None);
         (entry.reasons, entry.due_reviewers) = (Vec::new(), Vec::new());

@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::gate::{Decision, Judgement, Reason};
 use crate::harness::Event;
+use crate::repo::ObjectId;
 use crate::report::defuse;
 
 #[derive(Debug, Default, Serialize)]
@@ -41,9 +42,19 @@ pub struct PullSummary {
     pub held: Option<String>,
     pub did: Vec<Did>,
     pub error: Option<String>,
+    /// What the verdict rests on, if the pull request is gated.
+    #[serde(skip)]
+    pub evidence: Option<EvidenceRef>,
     /// Only with `Options::keep_judgements`.
     #[serde(skip)]
     pub judgement: Option<Judgement>,
+}
+
+/// An evidence ref as a run saw it.
+#[derive(Debug, Clone)]
+pub struct EvidenceRef {
+    pub name: String,
+    pub tip: Option<ObjectId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -88,7 +88,7 @@ fn the_button_sees_evidence_that_no_webhook_announced() {
     let Scene { site, work, repo } = &scene;
     work.commit_on("agent/FEAT-1", &[("a.txt", "a\n")]);
     repo.push(work, &["agent/FEAT-1"]);
-    let (server, pull) = (scene.serve(&[]), repo.pull(1));
+    let (server, pull) = (scene.serve(&["--watch-every", "3600"]), repo.pull(1));
     work.record("agent/FEAT-1", "claude").attach("agent/FEAT-1");
     repo.push(work, &["refs/countersign/open/*"]);
     site.deliver(&[&server]);
@@ -97,6 +97,61 @@ fn the_button_sees_evidence_that_no_webhook_announced() {
         .press(repo, &our_check(&pull).unwrap(), Some("rerun"));
     site.deliver(&[&server]);
     assert_eq!(conclusion(&pull), "success");
+}
+
+#[test]
+fn pushed_ballots_land_a_change_with_no_webhook_and_no_sweep() {
+    const MEMBERS: [&str; 3] = ["claude", "gpt", "qwen"];
+    let keys = crate::sandbox();
+    let member = |name| {
+        format!(
+            "[reviewers.{name}]\nprovider = {name:?}\nkey = {:?}\n",
+            keys.key(name).public
+        )
+    };
+    let roster = MEMBERS.map(member).concat();
+    let quorum = format!("[quorum]\nmode = \"2-of-3\"\nroster = {MEMBERS:?}\nalways = true\n");
+    let scene = Scene::new(&format!("{MERGING}{quorum}{roster}"));
+    let Scene { site, work, repo } = &scene;
+    work.commit_on("agent/FEAT-1", &[("a.txt", "a\n")]);
+    repo.push(work, &["agent/FEAT-1"]);
+    repo.add_check("agent/FEAT-1", Check::passed("test"));
+    let (_server, pull) = (scene.serve(&["--watch-every", "1"]), repo.pull(1));
+    let approve = |name: &str| {
+        let (record, key) = (
+            work.record("agent/FEAT-1", name).save(),
+            keys.key(name).path,
+        );
+        work.countersign(&[
+            "attach",
+            &record,
+            "--branch",
+            "agent/FEAT-1",
+            "--sign",
+            &key,
+        ])
+        .exits(0);
+        let vote = [
+            "vote",
+            "agent/FEAT-1",
+            "--approve",
+            "--reason",
+            "Sound",
+            "--push",
+            "--sign",
+            &key,
+        ];
+        work.countersign(&vote).exits(0);
+    };
+    approve("claude");
+    assert!(eventually(|| pull.comments()[0].body.contains("Sound")));
+    assert!(!pull.is_merged());
+    approve("gpt");
+    assert!(
+        eventually(|| pull.is_merged()),
+        "{:#?}",
+        site.github.take_requests()
+    );
 }
 
 #[test]
