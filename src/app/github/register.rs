@@ -26,6 +26,7 @@ use url::Url;
 use super::events::EVENTS;
 use crate::app::listener;
 use crate::forge::{Address, Client, Http, Kind};
+use crate::repo::Git;
 
 const KEY_FILE: &str = "countersign-app.pem";
 const ENV_FILE: &str = "countersign-app.env";
@@ -118,6 +119,17 @@ fn prepare(output: &Path) -> Result<PathBuf> {
             path.symlink_metadata().is_err(),
             "{} is there already: move it, or name another folder with --output",
             path.display()
+        );
+    }
+    // It exits with 1 only in a work tree where the file could be committed.
+    for name in [KEY_FILE, ENV_FILE] {
+        let ignored = Git::new(output, "check-ignore")
+            .args(["--quiet", name])
+            .output();
+        ensure!(
+            !ignored.is_ok_and(|answer| answer.status.code() == Some(1)),
+            "{} is in a git repository, where the App's key could be committed: name a folder outside it with --output",
+            std::path::absolute(output)?.display()
         );
     }
     Ok(std::path::absolute(output)?)
@@ -238,12 +250,12 @@ impl Flow {
             .call(Kind::Write, Method::POST, &route, None)?
             .json()?;
         let key_file = self.save(KEY_FILE, &app.pem)?;
-        // Unquoted, because `docker run --env-file` would take quotes as part of the value.
+        // Quoted only if need be, because `docker run --env-file` would take quotes as part of the value.
         let variables = format!(
             "GITHUB_API_URL={}\nCOUNTERSIGN_APP_ID={}\nCOUNTERSIGN_PRIVATE_KEY_FILE={}\nCOUNTERSIGN_WEBHOOK_SECRET={}\n",
             self.api.as_str().trim_end_matches('/'),
             app.id,
-            key_file.display(),
+            shlex::try_quote(&key_file.to_string_lossy())?,
             app.webhook_secret.unwrap_or_default(),
         );
         Ok(Registered {

@@ -14,7 +14,7 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn new(sandbox: &Sandbox, github: GitHub) -> Self {
-        let (app, home) = (github.app(), sandbox.dir("app"));
+        let (app, home) = (github.app(), sandbox.dir("the app"));
         home.write("app.pem", app.private_key());
         Self { github, app, home }
     }

@@ -94,6 +94,14 @@ fn the_manuals_recipe_registers_an_app_that_works() {
 }
 
 #[test]
+fn the_key_is_not_saved_where_it_could_be_committed() {
+    let repo = sandbox().repo("work");
+    repo.countersign(&["register", "--url", "https://example.com"])
+        .exits(3)
+        .says("name a folder outside it with --output");
+}
+
+#[test]
 fn a_public_address_must_be_a_web_address() {
     let register = ["register", "--url", "example.com:8080"];
     sandbox()
