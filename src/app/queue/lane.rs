@@ -1,6 +1,6 @@
 //! The work that waits for one repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::{Job, Outcome};
@@ -14,6 +14,7 @@ pub const QUIET: Duration = Duration::from_millis(150);
 pub const LONGEST_GATHERING: Duration = Duration::from_secs(2);
 /// For more subjects than this, one sweep costs less than a run for each.
 pub const MOST_SUBJECTS: usize = 5;
+const MOST_STRAYS: usize = 32;
 /// The pauses after failures in a row. After the last, it is left to deliveries and sweeps.
 pub const RETRIES: [Duration; 5] = [
     Duration::from_secs(1),
@@ -66,10 +67,18 @@ pub struct Lane {
     retry_at: Option<Instant>,
     failures: usize,
     open: Vec<OpenPull>,
+    /// The latest commits that were swept for, as no known pull request had them. Without this,
+    /// every job that starts or ends on the base branch would cost a sweep.
+    strays: VecDeque<Subject>,
 }
 
 impl Lane {
     pub fn hear(&mut self, subject: Subject, insist: bool, now: Instant) {
+        // A run under way may be about to learn whose head it is.
+        let is_stray = !self.running && self.strays.contains(&subject);
+        if is_stray && !insist && self.pulls_of(&subject).is_empty() {
+            return;
+        }
         self.wanted.add(subject, insist);
         self.awaited = true;
         let first = self.gathering.map_or(now, |(first, _)| first);
@@ -121,13 +130,23 @@ impl Lane {
             subjects.extend(std::mem::take(&mut self.failed.0));
         }
         for (subject, insist) in subjects {
-            for subject in self.resolve(subject) {
+            // What is not known stays as it is: an earlier run may tell, or else a sweep covers it.
+            let pulls = self.pulls_of(&subject);
+            for subject in if pulls.is_empty() {
+                vec![subject]
+            } else {
+                pulls
+            } {
                 self.wanted.add(subject, insist);
             }
         }
         let started = match self.wanted.0.pop_first() {
             Some((Subject::Pull(number), insist)) => (Scope::Pull(number), insist),
-            _ => {
+            first => {
+                if let Some((commit @ Subject::Commit(_), _)) = first {
+                    self.strays.push_front(commit);
+                    self.strays.truncate(MOST_STRAYS);
+                }
                 self.wanted.drop_what_a_sweep_covers();
                 (Scope::All, false)
             }
@@ -141,21 +160,15 @@ impl Lane {
         started
     }
 
-    /// What is not known stays as it is: an earlier run may tell, and failing that a sweep covers it.
-    fn resolve(&self, subject: Subject) -> Vec<Subject> {
+    fn pulls_of(&self, subject: &Subject) -> Vec<Subject> {
         let is_base = |branch: &str| self.open.iter().any(|pull| pull.base == branch);
-        let is_meant = |pull: &&OpenPull| match &subject {
+        let is_meant = |pull: &&OpenPull| match subject {
             Subject::Commit(commit) => pull.head == *commit,
             Subject::Branch(branch) => pull.branch == *branch && !is_base(branch),
             Subject::Everything | Subject::Pull(_) => false,
         };
         let pulls = self.open.iter().filter(is_meant);
-        let pulls: Vec<_> = pulls.map(|pull| Subject::Pull(pull.number)).collect();
-        if pulls.is_empty() {
-            vec![subject]
-        } else {
-            pulls
-        }
+        pulls.map(|pull| Subject::Pull(pull.number)).collect()
     }
 
     pub fn finish(

@@ -127,6 +127,29 @@ fn commits_and_branches_find_their_pull_requests_or_else_a_sweep() {
 }
 
 #[test]
+fn checks_on_nobodys_head_cost_one_sweep_until_it_is_somebodys() {
+    let mut desk = Desk::new();
+    let hear_of_a_check = |desk: &mut Desk| {
+        desk.add(1, Subject::Commit("abc".into()));
+        desk.drain()
+    };
+    assert_eq!(hear_of_a_check(&mut desk), ["1 All"]);
+    assert_eq!(hear_of_a_check(&mut desk), [""; 0]);
+    desk.add(1, Subject::Pull(4));
+    let opened = OpenPull {
+        number: 4,
+        head: "abc".into(),
+        branch: "a".into(),
+        base: "main".into(),
+        evidence: None,
+    };
+    let job = desk.next().unwrap();
+    desk.queue
+        .finish(&job, Outcome::Done, Some(vec![opened]), desk.now);
+    assert_eq!(hear_of_a_check(&mut desk), ["1 Pull(4)"]);
+}
+
+#[test]
 fn a_failure_is_retried_a_few_times_and_holds_up_nothing() {
     let mut desk = Desk::new();
     desk.add(1, Subject::Pull(1));
