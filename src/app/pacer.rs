@@ -79,3 +79,23 @@ impl Pace for Pacer {
         locked(&self.budget).pause(wait, Instant::now());
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hours_limit_postpones_content_and_the_minutes_ends_the_run() {
+        // This share is one write a minute and six comments an hour.
+        let mut budget = Budget::github(80);
+        for age in (1..=6).rev() {
+            let then = Instant::now() - Duration::from_secs(100 * age);
+            budget.admit(Call::Content, then).unwrap();
+        }
+        let pacer = Pacer::new(budget);
+        let post = |path| pacer.before(Kind::Write, &Method::POST, path);
+        assert!(post("/issues/1/comments").unwrap_err().is::<Postponed>());
+        post("/check-runs").unwrap();
+        assert!(post("/check-runs").unwrap_err().is::<Failure>());
+    }
+}

@@ -76,6 +76,25 @@ fn it_does_not_start_without_what_it_needs() {
 }
 
 #[test]
+fn the_manuals_unit_and_container_file_have_commands_that_serve() {
+    let site = bare_site();
+    let line = |start| {
+        let mut lines = include_str!("../../../docs/app.md").lines();
+        lines.find_map(|line| line.strip_prefix(start)).unwrap()
+    };
+    site.home.write("key", site.app.private_key());
+    let unit = line("ExecStart=").replace("%d", ".").replace("%C", ".");
+    let entry: Vec<&str> = serde_json::from_str(line("ENTRYPOINT ")).unwrap();
+    // The test's own loopback address takes the place of the container's.
+    let container = entry.join(" ").replace(" --listen 0.0.0.0:8080", "");
+    for command in [unit, container] {
+        let (_, options) = command.split_once("countersign serve").unwrap();
+        site.serve(&Vec::from_iter(options.split_whitespace()))
+            .settle();
+    }
+}
+
+#[test]
 fn the_signature_is_checked_before_the_body_is_parsed() {
     let site = bare_site();
     let mut command = site.command(&[]);

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod door;
+mod postponed;
 mod register;
 mod work;
 
