@@ -52,7 +52,7 @@ fn ruff_counts_only_on_the_change() {
     let old = "import os\n\n\ndef total():\n    return 1\n";
     let new = format!("{old}\n\ndef tax():\n    import sys\n");
     let before = [("app/my café.py", old), ("app/old.py", "import re\n")];
-    let policy = block_with("toml", "[reviewers.ruff]").replace("required = true", "");
+    let policy = block_with("toml", "[reviewers.ruff]");
     let repo = project(&policy, &before, &[("app/my café.py", &new)]);
     let expected = [
         "app/my café.py:1 outside",
@@ -135,7 +135,7 @@ fn a_report_past_8_mib_is_split_and_loses_nothing() {
 #[test]
 fn clippy_counts_only_on_the_change() {
     let old = "pub fn one() -> u8 {\n    return 1;\n}\n";
-    let policy = block_with("toml", "[reviewers.clippy]").replace("required = true", "");
+    let policy = block_with("toml", "[reviewers.clippy]");
     let before = [("Cargo.toml", MANIFEST), ("src/lib.rs", old)];
     let new = format!("{old}\npub fn two() -> u8 {{\n    return 2;\n}}\n");
     let repo = project(&policy, &before, &[("src/lib.rs", &new)]);

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::sandbox;
 
 const BRANCH: &str = "agent/FEAT-1";
-const PAGE: &str = include_str!("../../../docs/records.md");
+const PAGE: &str = include_str!("../../../docs/recipes.md");
 
 fn block_with(label: &str, words: &str) -> String {
     let mut blocks = manual::blocks(PAGE, label).into_iter();

@@ -10,7 +10,10 @@ use countersign_kit::manual;
 
 use super::*;
 
-const PAGE: &str = include_str!("../../../docs/records.md");
+const PAGE: &str = concat!(
+    include_str!("../../../docs/records.md"),
+    include_str!("../../../docs/recipes.md"),
+);
 
 /// The lines of `sh` with which a tool checks how it was called, and what it then prints.
 fn stand_in(tool: &str, answer: &Value) -> (&'static str, String) {
