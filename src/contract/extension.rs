@@ -16,6 +16,8 @@ pub struct Extension {
     pub role: Role,
     /// The findings come from a static analyser, which confirms them.
     pub analyser: bool,
+    /// What the reviewer's command exited with, if it ran here and exited by itself.
+    pub exit_code: Option<i32>,
     pub subject: Option<Subject>,
     pub recorded_at: Option<Timestamp>,
     /// The edits that this record reviewed. A large change is split over several records.

@@ -10,11 +10,12 @@ use super::{Extension, Finding, Place, Record, Severity};
 /// The version of the `countersign` key. A release that adds a key to it raises this.
 pub(super) const FORMAT: i64 = 1;
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "format",
     "reviewer",
     "role",
     "analyser",
+    "exit_code",
     "subject",
     "recorded_at",
     "fingerprints",
@@ -90,6 +91,7 @@ fn read_keys(object: &Object<'_>) -> Read<Extension> {
         reviewer: text("reviewer")?,
         role: decoded(object, "role")?,
         analyser: analyser.transpose()?.unwrap_or_default(),
+        exit_code: decoded(object, "exit_code")?,
         subject: decoded(object, "subject")?,
         recorded_at: decoded(object, "recorded_at")?,
         fingerprints: decoded(object, "fingerprints")?,

@@ -159,6 +159,9 @@ struct ExtensionJson<'a> {
     /// The findings come from a static analyser.
     #[serde(skip_serializing_if = "Option::is_none")]
     analyser: Option<bool>,
+    /// What the reviewer's command exited with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     subject: Option<&'a Subject>,
     /// An RFC 3339 time.
@@ -278,6 +281,7 @@ impl<'a> From<&'a Extension> for ExtensionJson<'a> {
             reviewer: extension.reviewer.as_deref(),
             role: Some(extension.role).filter(|role| *role != Role::default()),
             analyser: extension.analyser.then_some(true),
+            exit_code: extension.exit_code,
             subject: extension.subject.as_ref(),
             recorded_at: extension.recorded_at.map(|time| time.to_string()),
             fingerprints: extension.fingerprints.as_ref(),

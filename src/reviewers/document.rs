@@ -19,7 +19,17 @@ pub fn is_document(value: &Value) -> bool {
 pub fn find(text: &str) -> Option<Value> {
     let text = json::repair(text);
     let document = |text: &str| serde_json::from_str(text).ok().filter(is_document);
-    document(&text).or_else(|| fenced_blocks(&text).into_iter().rev().find_map(document))
+    document(&text).or_else(|| {
+        let blocks = fenced_blocks(&text);
+        let mut numbered = blocks.iter().enumerate().rev();
+        let (at, found) = numbered.find_map(|(at, block)| Some((at, document(block)?)))?;
+        // An empty example must not stand in for a later answer that is broken.
+        let is_broken = |block: &&str| {
+            block.contains("\"findings\"") && serde_json::from_str::<Value>(block).is_err()
+        };
+        let is_example = found["findings"].items().is_empty() && blocks[at..].iter().any(is_broken);
+        (!is_example).then_some(found)
+    })
 }
 
 pub fn read(document: &Value, roots: &Roots) -> Reading {

@@ -13,7 +13,7 @@ pub fn read(stream: &Stream, roots: &Roots) -> Reading {
                 answer += event["content"].as_str().unwrap_or_default();
             }
             Some("tool_result") => answer.clear(),
-            Some("error") => warnings.push(event["message"].message()),
+            Some("error" | "warning") => warnings.push(event["message"].message()),
             Some("result") => closing = event,
             None if is_whole_output(&event) => {
                 answer = event["response"].word().unwrap_or_default();

@@ -60,7 +60,9 @@ pub fn read(kind: Kind, output: Output, roots: &Roots) -> Reading {
         Kind::Cargo => cargo::read(&stream, roots),
     };
     // The lost line may have held the findings, so what is left must not pass for the whole.
-    if let Some(line) = stream.broken_line.filter(|_| kind != Kind::Findings) {
+    // Gemini CLI's fatal error stands among stack traces, which are no lost events.
+    let is_settled = kind == Kind::Findings || (kind == Kind::GeminiCli && reading.ended_badly());
+    if let Some(line) = stream.broken_line.filter(|_| !is_settled) {
         let detail = format!("the JSON on line {line} of the output is broken");
         reading.failure = Some(Failure::new(Cause::Truncated, detail));
     }

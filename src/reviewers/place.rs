@@ -40,11 +40,26 @@ impl Roots {
 
     /// `path`, `path:line`, `path:start-end` and the like.
     pub(super) fn file_line(&self, text: &str) -> Option<Place> {
-        match Place::parse(text.trim()) {
+        let text = text.trim();
+        match Place::parse(text).filter(|place| place.lines.is_some()) {
             Some(Place { path, lines }) => self.place(&path, lines),
-            None => self.place(text.trim(), None),
+            None => {
+                let (path, lines) = loose_lines(text).unwrap_or((text, None));
+                self.place(path, lines)
+            }
         }
     }
+}
+
+/// Lines that the contract would refuse, such as `:0`, `:9-3`, `: 3–9` and `#L3`, are still no part
+/// of the path.
+fn loose_lines(text: &str) -> Option<(&str, Option<(u32, u32)>)> {
+    let at = text.rfind("#L").max(text.rfind(':'))?;
+    let (path, range) = (&text[..at], &text[at + 1..]);
+    let (first, last) = range.split_once(['-', '–']).unwrap_or((range, range));
+    let number = |text: &str| text.trim().trim_start_matches('L').parse::<u32>().ok();
+    let (first, last) = (number(first)?, number(last)?);
+    Some((path, lines(Some(first).filter(|&it| it > 0), Some(last))))
 }
 
 /// What follows `file:`, as a path.

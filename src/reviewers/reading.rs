@@ -39,6 +39,12 @@ impl Reading {
         self.failure = Some(failure);
     }
 
+    /// The reviewer itself says that it could not finish.
+    pub(super) fn ended_badly(&self) -> bool {
+        let cause = self.failure.as_ref().map(|failure| failure.cause);
+        matches!(cause, Some(Cause::Limit | Cause::Error))
+    }
+
     /// The output stops before `closing`, with which its format ends.
     pub(super) fn cut_before(closing: &str) -> Self {
         Self::failed(Cause::Truncated, format!("the output has no {closing}"))

@@ -158,6 +158,8 @@ fn read_saved(path: &Path) -> Result<Source> {
         "{name} is past the limit of {} MiB",
         MAX_LOG_BYTES >> 20
     );
-    str::from_utf8(&bytes).with_context(|| format!("{name} is not UTF-8: save it as UTF-8"))?;
+    // Output that stops in the middle of a character is truncated, which is for its record to say.
+    let is_utf8 = str::from_utf8(&bytes).map_or_else(|it| it.error_len().is_none(), |_| true);
+    ensure!(is_utf8, "{name} is not UTF-8: save it as UTF-8");
     Ok(Source::Saved(bytes))
 }

@@ -107,6 +107,7 @@ fn common(job: &Job, report: &Report, now: Timestamp) -> Record {
         extension: Extension {
             reviewer: Some(reviewer.name.clone()),
             analyser: report.analyser,
+            exit_code: report.exit_code,
             subject: Some(subject.clone()),
             recorded_at: Some(now),
             observed_provider: unverified.and_then(|seen| seen.provider.clone()),

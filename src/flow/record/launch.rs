@@ -52,6 +52,7 @@ pub(super) struct Report {
     pub reviewer: Reviewer,
     pub reading: Reading,
     pub analyser: bool,
+    pub exit_code: Option<i32>,
     /// The artifact that was read; none if nothing ran.
     pub output: Option<String>,
     pub artifacts: Artifacts,
@@ -66,9 +67,16 @@ impl Report {
                 ..Reading::default()
             },
             analyser: reviewer.source.is_none() || reviewer.kind.is_some_and(Kind::is_analyser),
+            exit_code: None,
             output: None,
             artifacts: Artifacts::new(),
         }
+    }
+
+    /// Given a missing file, ruff writes a clean log, exits 0, and only warns.
+    fn may_hide_a_failure(&self, stderr: &Log) -> bool {
+        let warns = || shell::tail(&stderr.path).to_lowercase().contains("warning");
+        self.analyser && self.reading.findings.is_empty() && warns()
     }
 }
 
@@ -192,7 +200,7 @@ impl Launcher<'_> {
                 if let Some(failure) = cut.or_else(|| workspace.disturbance()) {
                     report.reading.fail(failure, report.analyser);
                 }
-                if report.reading.failure.is_some() {
+                if report.reading.failure.is_some() || report.may_hide_a_failure(&stderr) {
                     self.quote(&stderr);
                 }
             }
@@ -222,6 +230,7 @@ impl Launcher<'_> {
             .kind
             .map_or_else(|| reviewers::infer(output), Ok);
         let saw_base = self.job.untrusted && report.reviewer.runs_a_command();
+        report.exit_code = exit_code;
         report.output = Some(stdout.artifact.clone());
         report.analyser = kind.is_ok_and(Kind::is_analyser);
         report.reading = match (kind, exit_code) {

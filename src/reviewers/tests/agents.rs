@@ -177,3 +177,16 @@ fn a_model_that_exits_with_a_failing_code_has_failed() {
         Some(Cause::Error)
     );
 }
+
+#[test]
+fn geminis_fatal_error_is_found_among_stack_traces() {
+    let error = json!({"error": {"type": "FatalTurnLimitedError", "message": "Too many turns"}});
+    let output = Output {
+        stderr: &format!("Error: stopped\n{{ code: 53 }}\n    at run\n[ERROR] {error:#}\n"),
+        ..Output::default()
+    };
+    assert_eq!(
+        cause(&read_output(Kind::GeminiCli, output)),
+        Some(Cause::Limit)
+    );
+}

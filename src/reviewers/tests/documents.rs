@@ -24,6 +24,11 @@ fn places_are_relative_to_the_root_and_only_uris_are_decoded() {
         (json!({"file": "a.rs", "line": "7-9"}), "a.rs:7-9"),
         (json!({"file": "a.rs:7"}), "a.rs:7"),
         (json!({"file": null, "file_line": "/w/app/a.rs:L3"}), "a.rs:3"),
+        (json!({"file_line": "a.rs:0-0"}), "a.rs"),
+        (json!({"file_line": "a.rs:9-3"}), "a.rs:9"),
+        (json!({"file_line": "a.rs: 3–9"}), "a.rs:3-9"),
+        (json!({"file_line": "file:///w/app/a.rs#L3-L9"}), "a.rs:3-9"),
+        (json!({"file_line": "a:b.rs"}), "a:b.rs"),
         (json!({"file_line": "unknown"}), "unknown"),
         (json!({"file": "/w/app", "line": 3}), "unknown"),
         (json!({"code_location": {"absolute_file_path": "/w/app/a.rs", "line_range": {"start": 1, "end": 2}}}), "a.rs:1-2"),
@@ -113,4 +118,19 @@ fn the_schema_is_strict_and_every_key_in_it_is_read() {
     let optional = [f.title, f.confidence, f.behaviour, f.suggested_fix].map(Option::unwrap);
     assert_eq!(optional, ["T", "confirmed", "B", "F"]);
     assert_eq!([f.evidence, f.limitations], ["E", "L"]);
+}
+
+#[test]
+fn an_empty_example_does_not_stand_in_for_a_broken_answer() {
+    let example = "```json\n{\"findings\": []}\n```\n";
+    for (later, expected) in [
+        (
+            "{\"findings\": [{\"title\": \"Lost\"},]}",
+            Some(Cause::Unreadable),
+        ),
+        ("cargo test", None),
+    ] {
+        let reading = read(Kind::Findings, &format!("{example}```\n{later}\n```\n"));
+        assert_eq!(cause(&reading), expected);
+    }
 }

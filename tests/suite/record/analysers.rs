@@ -82,3 +82,33 @@ fn a_build_that_stops_elsewhere_has_not_seen_the_change() {
         .exits(2)
         .says("stopped at errors");
 }
+
+#[test]
+fn its_exit_code_is_kept_and_a_warning_beside_a_clean_log_is_shown() {
+    let repo = project("");
+    let clean = replay(&repo, diagnostics(&[]));
+    review(
+        &repo,
+        &format!("{clean}; echo 'warning: no such file' >&2"),
+        &[],
+    )
+    .exits(0)
+    .says("| warning: no such file");
+    let run = analyse(&repo, diagnostics(&[(FILE, 5)]), 1);
+    assert_eq!(records(&repo, &run)[0]["countersign"]["exit_code"], 1);
+}
+
+#[test]
+fn saved_output_that_stops_inside_a_character_is_a_truncated_record() {
+    let repo = project("");
+    repo.write("../saved", &r#"{"message": "丢"#.as_bytes()[..14]);
+    let args = [
+        "--reviewer",
+        "ada",
+        "--from",
+        "../saved",
+        "--kind",
+        "rdjsonl",
+    ];
+    record(&repo, &args).exits(2).says("truncated");
+}
