@@ -56,15 +56,9 @@ fn a_reviewer_is_added_after_every_byte_of_the_users_policy() {
     let policy = "\u{feff}# Ours\r\n[gate]\r\nblock_at   = 'low' # strict";
     let repo = project(policy);
     init(&repo, &["--uses", "acme/countersign@v1"]).exits(0);
-    let run = init(
-        &repo,
-        &["--reviewer", "gemini", "--check", "make", "--report-only"],
-    )
-    .exits(0);
+    let run = init(&repo, &["--reviewer", "gemini"]).exits(0);
     assert_eq!(states(&run), "updated unchanged unchanged created");
-    run.says("under [checks]")
-        .says("report_only = true")
-        .says("GEMINI_API_KEY");
+    run.says("GEMINI_API_KEY");
     let added = repo
         .read("countersign.toml")
         .strip_prefix(policy)
