@@ -8,7 +8,8 @@
 hook=${0##*/}
 # pre-commit and prek run the hook that they displaced under this name.
 hook=${hook%.legacy}
-kept=${0%/*}/../.kept-hooks/$hook
+folder=${0%/*}
+kept=$folder/../.kept-hooks/$hook
 newline='
 '
 
@@ -29,13 +30,18 @@ read_input() {
     input=$input${rest:+$rest$newline}
 }
 
+names_any_branch() {
+    case $input in *" refs/heads/"*) return 0 ;; esac
+    return 1
+}
+
 names_branch() {
     case $input in *" refs/heads/$1$newline"* | *" refs/heads/$1 "*) return 0 ;; esac
     return 1
 }
 
 may_move_base() {
-    case $input in *" refs/heads/"*) ;; *) return 1 ;; esac
+    names_any_branch || return
     for name in main master trunk develop; do
         names_branch "$name" && return 0
     done
@@ -109,7 +115,7 @@ refuse_gated_work() {
             branch=${ref#refs/heads/}
             is_gated "${branch#refs/remotes/*/}" || continue
             echo "countersign: $branch is gated, and the countersign program is missing, so $base stays as it was." >&2
-            echo "Put it on PATH, or remove the hooks from ${0%/*}." >&2
+            echo "Put it on PATH, or remove the hooks from $folder." >&2
             merge_begins || [ "$hook" != reference-transaction ] ||
                 echo "If git has already changed your files, \`git reset --merge\` restores them." >&2
             return 1
@@ -117,18 +123,41 @@ refuse_gated_work() {
     done
 }
 
-countersign_hook() {
-    # An editor's or a server's PATH is often shorter than that of the shell that installed this.
+# An editor's or a server's PATH is often shorter than that of the shell that installed this.
+find_program() {
     program=$(command -v countersign) || program=$(git config countersign.hooks.program)
-    if [ -x "$program" ]; then
+    [ -x "$program" ]
+}
+
+countersign_hook() {
+    if find_program; then
         printf %s "$input" | "$program" hook "$hook" -- "$@"
     else
         case $hook in post-*) ;; *) refuse_gated_work ;; esac
     fi
 }
 
+is_ours() {
+    [ -f "$1" ] && { read -r _ && read -r _ word _; } <"$1" && [ "$word" = "Countersign's" ]
+}
+
+# Lefthook and husky write their hooks over ours whenever they sync, but leave this one alone.
+take_back_places() {
+    for name in pre-push post-merge post-commit; do
+        if [ -f "$folder/$name" ] && ! is_ours "$folder/$name" && ! is_ours "$folder/$name.legacy"; then
+            find_program && "$program" hooks install --shared >/dev/null 2>&1 &&
+                echo "countersign: another $name hook had replaced ours. Now both run." >&2
+            return
+        fi
+    done
+}
+
 input=
 case $hook in reference-transaction | pre-push | pre-receive) read_input ;; esac
+
+if [ "$hook $1" = "reference-transaction prepared" ] && names_any_branch; then
+    take_back_places
+fi
 
 if concerns_us "$@"; then
     countersign_hook "$@" || case $hook in post-*) ;; *) exit 1 ;; esac

@@ -19,6 +19,8 @@ mod duplicates;
 
 mod quorum;
 
+mod hooks;
+
 mod review;
 
 fn sandbox() -> countersign_kit::Sandbox {

@@ -44,6 +44,21 @@ impl Folder {
         })
     }
 
+    pub fn is_uncommitted(&self, repo: &Repo) -> Result<bool> {
+        let Some(relative) = &self.per_work_tree else {
+            return Ok(false);
+        };
+        let hook = relative.join(Hook::ReferenceTransaction.name());
+        let listed = repo.git("ls-files").arg("--").arg(hook).output()?;
+        Ok(listed.stdout.is_empty())
+    }
+
+    /// Many agents' commits can start an installation at once. Not every system can lock a folder.
+    pub fn lock(&self) -> Option<fs::File> {
+        let folder = fs::File::open(&self.path).ok()?;
+        folder.lock().ok().map(|()| folder)
+    }
+
     /// Links the folder's other files into the kept one, for hooks that look beside themselves.
     pub fn link_siblings(&self, hooks: &[Hook]) -> Result<()> {
         let kept = kept_folder(&self.path);

@@ -1,7 +1,7 @@
 //! Whether the hooks are in place and would fire.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::env;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::folder::Folder;
 use super::slot::{self, State};
 use super::{BASE, PROGRAM, hooks_for, slots};
 use crate::hook::Hook;
-use crate::repo::{Repo, USUAL_BASES};
+use crate::repo::{Repo, USUAL_BASES, WorkTree};
 
 const REINSTALL: &str = "Run `countersign hooks install`.";
 
@@ -41,7 +41,7 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
     let mut problems = Vec::new();
     if installed {
         problems.extend(faults(repo, &folder, hooks)?);
-        problems.extend(weak_spots(repo, &folder, hooks)?);
+        problems.extend(unguarded_work_trees(repo, &folder)?);
     } else {
         let message = format!("No Countersign hook is in {}.", folder.path.display());
         problems.push(problem(message, REINSTALL));
@@ -59,7 +59,6 @@ fn faults(repo: &Repo, folder: &Folder, hooks: &[Hook]) -> Result<Vec<Problem>> 
     for slot in slots(&folder.path, hooks) {
         let fault = match slot.state()? {
             State::Current => continue,
-            State::Foreign if slot.is_lefthooks() && lefthook_runs(repo, slot.hook) => continue,
             State::Foreign => "has been replaced by another",
             State::Missing => "is missing",
             State::Outdated => "is not this version's",
@@ -83,49 +82,20 @@ fn faults(repo: &Repo, folder: &Folder, hooks: &[Hook]) -> Result<Vec<Problem>> 
     Ok((messages.into_iter().map(|it| problem(it, REINSTALL))).collect())
 }
 
-/// What only the user can mend.
-pub(super) fn weak_spots(repo: &Repo, folder: &Folder, hooks: &[Hook]) -> Result<Vec<Problem>> {
-    let mut problems = Vec::new();
-    for slot in slots(&folder.path, hooks) {
-        if slot.is_lefthooks() && !lefthook_runs(repo, slot.hook) {
-            let name = slot.hook.name();
-            problems.push(problem(
-                format!("Lefthook will replace the {name} hook when its settings next change."),
-                format!(
-                    "Under `{name}:` in lefthook.yml, add a job with \
-                     `run: countersign hook {name} -- {{0}}` and `use_stdin: true`."
-                ),
-            ));
-        }
-    }
-    if let Some(relative) = &folder.per_work_tree
-        && !is_everywhere(repo, relative)?
-    {
-        problems.push(problem(
-            format!(
-                "Each work tree takes its hooks from its own {}, and new ones will lack these.",
-                relative.display()
-            ),
-            "Commit them, or run `countersign hooks install` in each work tree.",
-        ));
-    }
-    Ok(problems)
-}
-
-fn is_everywhere(repo: &Repo, folder: &Path) -> Result<bool> {
-    let hook = folder.join(Hook::ReferenceTransaction.name());
-    let listed = repo.git("ls-files").arg("--").arg(&hook).output()?;
-    let trees = repo.work_trees()?;
-    let has_it = |tree: &crate::repo::WorkTree| slot::is_ours(&tree.path.join(&hook));
-    Ok(!listed.stdout.is_empty() || (trees.len() > 1 && trees.iter().all(has_it)))
-}
-
-fn lefthook_runs(repo: &Repo, hook: Hook) -> bool {
-    let command = format!("countersign hook {}", hook.name());
-    let root = repo.work_dir().unwrap_or(repo.git_dir());
-    let folders = [root.to_owned(), root.join(".config")];
-    let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().contains("lefthook"))
-        .any(|entry| fs::read_to_string(entry.path()).is_ok_and(|it| it.contains(&command)))
+/// A relative `core.hooksPath` is looked up in each work tree.
+fn unguarded_work_trees(repo: &Repo, folder: &Folder) -> Result<Vec<Problem>> {
+    let Some(relative) = &folder.per_work_tree else {
+        return Ok(Vec::new());
+    };
+    let hook = relative.join(Hook::ReferenceTransaction.name());
+    let mut trees = repo.work_trees()?;
+    trees.retain(|tree| tree.path.exists() && !slot::is_ours(&tree.path.join(&hook)));
+    let lacking = |tree: WorkTree| {
+        let (tree, relative) = (tree.path.display(), relative.display());
+        problem(
+            format!("The work tree {tree} has no Countersign hooks in its {relative}."),
+            "Run `countersign hooks install` there.",
+        )
+    };
+    Ok(trees.into_iter().map(lacking).collect())
 }

@@ -49,8 +49,8 @@ pub struct Installed {
     pub hooks: Vec<&'static str>,
     /// The hooks that were there already, and still run.
     pub kept: Vec<&'static str>,
-    /// What is left for the user to do.
-    pub notes: Vec<Problem>,
+    /// The folder is one work tree's own and untracked, so other work trees lack the hooks.
+    pub uncommitted: bool,
 }
 
 #[derive(Serialize)]
@@ -94,6 +94,7 @@ pub fn install(repo: &Repo, options: &Options) -> Result<Installed> {
         fs::create_dir_all(&folder.path).with_context(|| format!("cannot create {shown}"))?;
         set(repo, MADE_FOLDER, "true")?;
     }
+    let _turn = folder.lock();
     // The script knows the usual names, and asks git's settings for any other.
     let to_set = |base: &&String| options.base.is_some() || !USUAL_BASES.contains(&base.as_str());
     if let Some(base) = base.as_ref().filter(to_set) {
@@ -116,7 +117,7 @@ pub fn install(repo: &Repo, options: &Options) -> Result<Installed> {
         base,
         hooks: hooks.iter().map(|hook| hook.name()).collect(),
         kept,
-        notes: inspection::weak_spots(repo, &folder, hooks)?,
+        uncommitted: folder.is_uncommitted(repo)?,
         folder: folder.path,
     })
 }
@@ -190,8 +191,12 @@ impl fmt::Display for Installed {
             let kept = self.kept.join(", ");
             writeln!(f, "Those that were there still run: {kept}.")?;
         }
-        for Problem { message, remedy } in &self.notes {
-            writeln!(f, "{message} {remedy}")?;
+        if self.uncommitted {
+            writeln!(
+                f,
+                "Each work tree has such a folder of its own. Commit them, with any .kept-hooks \
+                 beside them, or run `countersign hooks install` in each."
+            )?;
         }
         Ok(())
     }

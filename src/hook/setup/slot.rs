@@ -65,13 +65,6 @@ impl Slot<'_> {
         kept_folder(self.folder).join(self.hook.name())
     }
 
-    /// Lefthook writes its hooks anew whenever its settings change, and does not run what it displaced.
-    pub fn is_lefthooks(&self) -> bool {
-        [self.path(), self.kept()]
-            .iter()
-            .any(|path| mentions(path, "call_lefthook"))
-    }
-
     pub fn state(&self) -> Result<State> {
         let path = self.path();
         Ok(if !exists(&path) {

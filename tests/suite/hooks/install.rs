@@ -1,5 +1,7 @@
 //! Installing and removing the hooks, beside those that a user has.
 
+use countersign_kit::manual;
+
 use super::*;
 
 /// Every name, link, mode and byte that an installation could touch.
@@ -80,9 +82,11 @@ fn a_hook_written_over_ours_loses_nothing() {
     add_hook(&repo, ".git/hooks/post-commit", "echo first");
     install(&repo);
     add_hook(&repo, ".git/hooks/post-commit", "echo second");
-    install(&repo);
     let commit = repo.try_git(&["commit", "-q", "--allow-empty", "-m", "One"]);
-    assert_eq!(commit.stderr, "second\n");
+    assert!(
+        commit.stderr.ends_with("Now both run.\nsecond\n"),
+        "{commit:?}"
+    );
     repo.countersign(&["hooks", "uninstall"]).exits(0);
     assert!(repo.read(".git/hooks/post-commit").contains("second"));
     assert!(
@@ -118,6 +122,9 @@ fn a_folder_that_all_repositories_use_is_changed_only_on_request() {
     assert!(!repo.sandbox.path("home/hooks").exists());
     let run = repo.countersign(&["hooks", "install", "--shared", "--format", "json"]);
     assert_eq!(run.exits(0).json()["base"], "main");
+    let elsewhere =
+        "cd ..; git clone -q shop copy; git init -q new; cd new; git commit -qm One --allow-empty";
+    assert_eq!(shell(&repo, elsewhere).exits(0).stderr, "");
     refused(&repo, "git merge agent/bad").says(FINDING);
 }
 
@@ -132,4 +139,17 @@ fn a_named_base_is_guarded_in_place_of_the_usual_one() {
         .exits(0);
     refused(&repo, "git branch -f next agent/bad").says("next has not moved");
     repo.git(&["merge", BAD]);
+}
+
+#[test]
+fn the_manuals_recipe_runs() {
+    let repo = sandbox().repo("shop");
+    repo.commit_on("agent/FEAT-001", &[("cart.py", "total = 1\n")]);
+    let page = include_str!("../../../docs/hooks.md");
+    let run = refused(&repo, &manual::blocks(page, "sh")[0]);
+    // Commit ids differ from run to run.
+    let shown = &manual::blocks(page, "text")[0];
+    for line in shown.lines().filter(|line| !line.contains(" into main")) {
+        assert!(run.stderr.contains(line), "{line}\n{}", run.stderr);
+    }
 }

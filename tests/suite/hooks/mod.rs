@@ -5,6 +5,7 @@ mod merging;
 mod missing;
 mod ordinary;
 mod server;
+mod shuffled;
 
 use countersign_kit::{Run, WorkTree};
 
