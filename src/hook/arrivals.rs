@@ -116,13 +116,44 @@ impl<'r> Finder<'r> {
                     .filter(|it| !incoming.contains(it));
                 heads.extend(squashed.filter(|&head| self.repo.has_commit(head)));
             }
+            let mut named = names::in_merge_message(&info.message);
+            if named.is_some() && !self.on_server && self.is_replayed(&info.message, new)? {
+                named = None;
+            }
             for head in heads {
-                let branch = self.name(head, names::in_merge_message(&info.message))?;
+                let branch = self.name(head, named)?;
                 arrivals.push(Arrival::new(branch, head, self.not_before_old(next)?));
             }
         }
         arrivals.extend(self.returning(new, |it| incoming.contains(it) && !unseen.contains(it))?);
         Ok(arrivals)
+    }
+
+    /// `git rebase --rebase-merges` makes a landed merge again, of copies, under its old message.
+    fn is_replayed(&self, message: &str, new: ObjectId) -> Result<bool> {
+        for dropped in self.repo.commits_beyond(self.old, &[new])? {
+            if self.repo.commit_info(dropped)?.message == message {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// For a branch that is not gated: it is an import, which the gate cannot compare, or what it
+    /// has of gated branches is on the forge's base, though not yet on ours.
+    pub fn is_ordinary(&self, arrival: &Arrival) -> Result<bool> {
+        if self
+            .repo
+            .merge_bases(arrival.onto, arrival.head)?
+            .is_empty()
+        {
+            return Ok(true);
+        }
+        let unsettled = self.beyond(arrival.head, [])?;
+        let mut carried = self.repo.commits_beyond(arrival.head, &[arrival.onto])?;
+        let gated = self.keeper()?.gated_heads()?;
+        carried.retain(|commit| gated.iter().any(|(_, head)| head == commit));
+        Ok(!carried.is_empty() && !carried.iter().any(|it| unsettled.contains(it)))
     }
 
     fn beyond(

@@ -168,10 +168,7 @@ impl<'r> Guard<'r> {
                 later = Gatekeeper::at(self.repo, &self.base, arrival.onto)?;
                 &later
             };
-            // The gate cannot compare histories that never meet, and an import is ordinary work.
-            if !finder.names.is_gated(keeper, &arrival.branch)
-                && self.repo.merge_bases(keeper.tip, arrival.head)?.is_empty()
-            {
+            if !finder.names.is_gated(keeper, &arrival.branch) && finder.is_ordinary(&arrival)? {
                 continue;
             }
             let request = Request {

@@ -51,6 +51,9 @@ fn what_the_forge_has_merged_can_be_pulled_and_fetched() {
         "git commit -q --allow-empty -m Mine; git pull -q --no-rebase",
         "git commit -q --allow-empty -m Mine; git pull -q --rebase",
         "git fetch -q; git reset -q --hard origin/main",
+        "git fetch -q; git switch -qc mine origin/main; git commit -q --allow-empty -m Mine; \
+         git switch -q main; git merge -q mine",
+        "git merge -q --no-ff agent/good 2>&1; git pull -q --rebase=merges",
     ] {
         goes_unremarked(&repo, script);
         assert!(has(&repo, BAD), "{script}");
