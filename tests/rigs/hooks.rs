@@ -105,7 +105,9 @@ fn beside_lefthook() {
 #[test]
 fn after_lefthook_has_synced_by_itself() {
     let repo = project(&sandbox(), "lefthook.yml", LEFTHOOK_CONFIG);
-    let edit = "echo 'post-commit: {jobs: [{run: pwd}]}' >> lefthook.yml; git commit -am Edit";
+    // Lefthook notices an edit by the file's time, in whole seconds.
+    let edit = "echo 'post-commit: {jobs: [{run: pwd}]}' >> lefthook.yml; \
+                touch -t 209901010000 lefthook.yml; git commit -am Edit";
     let run = shell(&repo, &format!("lefthook install; {INSTALL}; {edit}"));
     run.exits(0).says("sync hooks").says("Now both run");
     both_work(&repo);
