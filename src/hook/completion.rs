@@ -7,7 +7,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::arrivals::Arrival;
-use super::setup::remove_if_there;
+use crate::files;
 use crate::flow::gather::read_if_there;
 use crate::flow::land::{self, Entry, Merge, Outcome};
 use crate::repo::{ObjectId, Repo};
@@ -36,7 +36,7 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
     let Some(note) = read_if_there(&path)? else {
         return Ok(Vec::new());
     };
-    remove_if_there(&path)?;
+    files::remove(&path)?;
     let base = repo.base_branch(None)?;
     let tip = repo.branch_tip(&base)?.context("the base branch is gone")?;
     let note = String::from_utf8_lossy(&note);

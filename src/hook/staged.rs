@@ -24,7 +24,7 @@ pub fn remember_refused(repo: &Repo, heads: impl Iterator<Item = ObjectId>) -> R
 }
 
 pub fn forget_refused(repo: &Repo) -> Result<()> {
-    super::setup::remove_if_there(&refused_file(repo))
+    crate::files::remove(&refused_file(repo))
 }
 
 /// The heads whose work `new`, a commit made here on top of `old`, takes from the index.

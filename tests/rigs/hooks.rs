@@ -66,7 +66,8 @@ fn both_work(repo: &WorkTree) {
     assert_eq!(repo.rev("main"), before);
     assert_eq!(repo.sandbox.dir("origin.git").rev("main"), before);
     repo.git(&["merge", "agent/FEAT-1"]);
-    assert_eq!(repo.git(&["for-each-ref", "refs/countersign/open"]), "");
+    let log = repo.read(".EnjoyHarness/EVENT_LOG.md");
+    assert_eq!(log.matches("FEATURE_COMPLETE").count(), 1);
 
     shell(repo, "countersign hooks uninstall").exits(0);
     their_hook_runs_once_for_a_push(repo);

@@ -4,7 +4,6 @@ mod folder;
 mod inspection;
 mod slot;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
@@ -14,6 +13,7 @@ use serde::Serialize;
 pub use inspection::{Inspection, Problem, inspect};
 
 use super::{Hook, completion, staged};
+use crate::files;
 use crate::repo::{Repo, USUAL_BASES};
 use folder::Folder;
 use slot::Slot;
@@ -159,8 +159,8 @@ pub fn uninstall(repo: &Repo) -> Result<Removed> {
     let linked = fs::read_dir(repo.common_dir().join("worktrees"));
     let linked = linked.into_iter().flatten().flatten().map(|it| it.path());
     for git_dir in linked.chain([repo.common_dir().to_owned()]) {
-        remove_if_there(&git_dir.join(completion::MERGED_FILE))?;
-        remove_if_there(&git_dir.join(staged::REFUSED_FILE))?;
+        files::remove(&git_dir.join(completion::MERGED_FILE))?;
+        files::remove(&git_dir.join(staged::REFUSED_FILE))?;
     }
     Ok(Removed {
         folder: folder.path,
@@ -171,15 +171,6 @@ pub fn uninstall(repo: &Repo) -> Result<Removed> {
 fn set(repo: &Repo, key: &str, value: impl AsRef<std::ffi::OsStr>) -> Result<()> {
     let config = repo.git("config").args(["--local", "--", key]);
     config.arg(value).run().map(drop)
-}
-
-pub(super) fn remove_if_there(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(())
-        }
-        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
-    }
 }
 
 impl fmt::Display for Installed {

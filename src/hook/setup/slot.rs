@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::{SCRIPT, remove_if_there};
+use super::SCRIPT;
+use crate::files;
 use crate::flow::gather::read_if_there;
 use crate::hook::Hook;
 
@@ -73,7 +74,7 @@ impl Slot<'_> {
             State::Foreign
         } else if fs::read(&path)? != SCRIPT.as_bytes() {
             State::Outdated
-        } else if !is_executable(&path)? {
+        } else if files::is_executable(&path.metadata()?) == Some(false) {
             State::NotExecutable
         } else {
             State::Current
@@ -119,7 +120,7 @@ impl Slot<'_> {
     fn set_aside_kept(&self, newer: &Path) -> Result<()> {
         let kept = self.kept();
         if !exists(&kept) || read_if_there(&kept)? == read_if_there(newer)? {
-            return remove_if_there(&kept);
+            return files::remove(&kept);
         }
         let mut names = (1..).map(|number| self.with_suffix(&format!(".replaced-{number}")));
         let free = names.find(|name| !exists(name)).context("no free name")?;
@@ -137,12 +138,6 @@ impl Slot<'_> {
 }
 
 #[cfg(unix)]
-fn is_executable(path: &Path) -> Result<bool> {
-    use std::os::unix::fs::PermissionsExt;
-    Ok(path.metadata()?.permissions().mode() & 0o100 != 0)
-}
-
-#[cfg(unix)]
 fn make_executable(path: &Path) -> Result<()> {
     use std::os::unix::fs::PermissionsExt;
     Ok(fs::set_permissions(
@@ -152,11 +147,6 @@ fn make_executable(path: &Path) -> Result<()> {
 }
 
 /// Git for Windows runs any hook that starts with `#!`.
-#[cfg(not(unix))]
-fn is_executable(_: &Path) -> Result<bool> {
-    Ok(true)
-}
-
 #[cfg(not(unix))]
 fn make_executable(_: &Path) -> Result<()> {
     Ok(())

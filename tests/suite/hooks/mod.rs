@@ -1,5 +1,6 @@
 //! The hooks, through real git commands.
 
+mod completing;
 mod install;
 mod merging;
 mod missing;

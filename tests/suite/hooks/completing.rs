@@ -1,0 +1,79 @@
+//! The harness update after a plain `git merge`.
+
+use serde_json::Value;
+
+use super::*;
+
+const LOG: &str = ".EnjoyHarness/EVENT_LOG.md";
+
+/// Each feature has a passing branch `agent/ID` from the present `main`.
+fn add_features(repo: &WorkTree, ids: &[&str]) {
+    for id in ids {
+        add_passing(repo, &format!("agent/{id}"), &format!("{id}.py"));
+    }
+}
+
+/// How often the committed log says that the feature is complete. The other two files agree.
+#[track_caller]
+fn completions(repo: &WorkTree, id: &str) -> usize {
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+    let event = format!("FEATURE_COMPLETE | {id} |");
+    let count = repo.read(LOG).matches(&event).count();
+    let list: Value = serde_json::from_str(&repo.read(".EnjoyHarness/feature_list.json")).unwrap();
+    let mut features = list["features"].as_array().unwrap().iter();
+    let feature = features.find(|it| it["id"] == id).unwrap();
+    assert_eq!(feature["passes"], count > 0, "{id}");
+    let state = repo.read(".EnjoyHarness/GLOBAL_STATE.md");
+    assert_eq!(state.contains(id), count == 0, "{id}");
+    count
+}
+
+#[test]
+fn every_way_to_merge_completes_the_feature_exactly_once() {
+    let ids = ["F1", "F2", "F3", "F4", "F5", "F6", "F7", "F8"];
+    let repo = sandbox().repo("shop");
+    repo.add_harness(&ids);
+    add_origin(&repo);
+    repo.commit_on("agent/F8", &[(LOG, "# Event log\n\nF8 has started\n")]);
+    add_features(&repo, &ids);
+    install(&repo);
+    let resolve = format!(
+        "git merge agent/F8 && exit 9; sed '/^[<=>]/d' {LOG} > ../log; cp ../log {LOG}; \
+         git commit -a --no-edit"
+    );
+    for (script, landed) in [
+        ("git merge --ff-only agent/F1", &["F1"][..]),
+        ("git merge --no-verify agent/F2", &["F2"]),
+        ("git merge --squash agent/F3; git commit -m Squash", &["F3"]),
+        ("git merge --no-commit agent/F4; git commit -m M", &["F4"]),
+        ("git merge agent/F5 agent/F6", &["F5", "F6"]),
+        ("git pull --no-rebase . agent/F7", &["F7"]),
+        (&resolve, &["F8"]),
+    ] {
+        assert_eq!(completions(&repo, landed[0]), 0);
+        let run = shell(&repo, script).exits(0);
+        for id in landed {
+            assert_eq!(completions(&repo, id), 1, "{script}: {}", run.text());
+        }
+    }
+    let tip = repo.rev("main");
+    let again = "git merge agent/F1 agent/F8; countersign land --all || true; git push";
+    shell(&repo, again).exits(0);
+    assert_eq!(repo.rev("main"), tip);
+    assert_eq!(ids.map(|id| completions(&repo, id)), [1; 8]);
+}
+
+#[test]
+fn a_merge_that_leaves_the_code_out_completes_nothing() {
+    let repo = sandbox().repo("shop");
+    repo.add_harness(&["F1"]);
+    add_features(&repo, &["F1"]);
+    install(&repo);
+    repo.git(&["merge", "-s", "ours", "agent/F1"]);
+    assert!(!repo.read(LOG).contains("FEATURE_COMPLETE"));
+    assert!(
+        !repo
+            .read(".EnjoyHarness/feature_list.json")
+            .contains("true")
+    );
+}
