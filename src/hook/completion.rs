@@ -1,6 +1,7 @@
 //! Completing what a plain `git merge` has brought in. Nothing can be committed while the base is
 //! moving, so the hook that lets it move leaves a note for the hook that runs next.
 
+use std::collections::BTreeSet;
 use std::fs::OpenOptions;
 use std::io::Write;
 
@@ -8,9 +9,10 @@ use anyhow::{Context, Result};
 
 use super::arrivals::Arrival;
 use crate::files;
+use crate::flow::check::Gatekeeper;
 use crate::flow::gather::read_if_there;
 use crate::flow::land::{self, Entry, Merge, Outcome};
-use crate::repo::{ObjectId, Repo};
+use crate::repo::{ObjectId, Repo, path_text};
 
 /// Lines of `NEW-TIP ONTO HEAD BRANCH`. The script looks for it before it starts us.
 pub const MERGED_FILE: &str = "countersign-merged";
@@ -40,31 +42,49 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
     let base = repo.base_branch(None)?;
     let tip = repo.branch_tip(&base)?.context("the base branch is gone")?;
     let note = String::from_utf8_lossy(&note);
-    let mut merges = Vec::new();
-    for (new, arrival) in note.lines().filter_map(|line| parse(repo, line)) {
+    let (mut merges, mut reports) = (Vec::new(), Vec::new());
+    for (new, merge) in note.lines().filter_map(|line| parse(repo, line)) {
         // Another hook may have refused the move that we let through.
-        if repo.is_ancestor(new, tip)? {
-            let Arrival {
-                branch, head, onto, ..
-            } = arrival;
-            merges.push(Merge { branch, head, onto });
+        if !repo.is_ancestor(new, tip)? {
+            continue;
+        }
+        match left_out(&Gatekeeper::at(repo, &base, merge.onto)?, &merge, new)? {
+            None => merges.push(merge),
+            Some(path) => reports.push(format!(
+                "countersign: the merge left out {0}'s edit of {path}, so it is not marked as done. \
+                 If that was meant, run `countersign land {0}`.",
+                merge.branch
+            )),
         }
     }
-    if merges.is_empty() {
-        return Ok(Vec::new());
+    if !merges.is_empty() {
+        let summary = land::after_merge(repo, &base, merges)?;
+        let is_news = |it: &Entry| it.outcome != Outcome::AlreadyLanded;
+        let has_news = summary.changes.iter().any(is_news) || !summary.warnings.is_empty();
+        reports.extend(has_news.then(|| land::report(&summary)));
     }
-    let summary = land::after_merge(repo, &base, merges)?;
-    let is_news = |it: &Entry| it.outcome != Outcome::AlreadyLanded;
-    let has_news = summary.changes.iter().any(is_news) || !summary.warnings.is_empty();
-    Ok(has_news
-        .then(|| land::report(&summary))
-        .into_iter()
-        .collect())
+    Ok(reports)
 }
 
-fn parse(repo: &Repo, line: &str) -> Option<(ObjectId, Arrival)> {
+/// A file that a plain merge would have changed and `new` has not, as after `git merge -s ours`.
+fn left_out(keeper: &Gatekeeper<'_>, merge: &Merge, new: ObjectId) -> Result<Option<String>> {
+    let (repo, layout) = (keeper.repo, &keeper.policy.harness);
+    let changed = |tree| -> Result<BTreeSet<String>> {
+        let changes = repo.diff_trees(repo.tree_of(merge.onto)?, tree)?;
+        let files = changes.iter().filter(|it| !it.is_folder());
+        Ok(files.map(|it| path_text(it.path.as_ref())).collect())
+    };
+    let expected = changed(repo.merge(merge.onto, merge.head)?.tree)?;
+    let arrived = changed(repo.tree_of(new)?)?;
+    let mut missing = expected.difference(&arrived);
+    let is_code = |path: &&String| layout.is_source(path);
+    Ok(missing.find(is_code).cloned())
+}
+
+fn parse(repo: &Repo, line: &str) -> Option<(ObjectId, Merge)> {
     let mut fields = line.split(' ');
     let mut commit = || repo.known_commit(fields.next()?);
     let (new, onto, head) = (commit()?, commit()?, commit()?);
-    Some((new, Arrival::new(fields.next()?.to_owned(), head, onto)))
+    let branch = fields.next()?.to_owned();
+    Some((new, Merge { branch, head, onto }))
 }

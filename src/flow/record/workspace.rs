@@ -40,7 +40,10 @@ impl<'a> Workspace<'a> {
             let mut stray = workspace.checkout.untracked()?;
             stray.extend(workspace.checkout.edited()?);
             let is_at_head = !workspace.checkout.has_moved()?;
-            match stray.into_iter().find(|path| workspace.is_source(path)) {
+            match stray
+                .into_iter()
+                .find(|path| policy.harness.is_source(path))
+            {
                 None if is_at_head => return Ok(workspace),
                 None => {}
                 Some(path) => tell(Event::Note(format!(
@@ -85,15 +88,10 @@ impl<'a> Workspace<'a> {
             }
             let edited = self.checkout.edited()?;
             let mut since = edited.difference(&self.edited_before);
-            let path = since.find(|path| self.is_source(path));
+            let path = since.find(|path| self.harness.is_source(path));
             Ok(path.map(|path| format!("{path} was edited during the run")))
         };
         let detail = look().unwrap_or_else(|error| Some(format!("{error:#}")));
         detail.map(|detail| Failure::new(Cause::Changed, detail))
-    }
-
-    /// Agents write to the harness and to their folders all the time.
-    fn is_source(&self, path: &str) -> bool {
-        !self.harness.owns(path) && !Path::new(path).starts_with(&self.harness.subagents)
     }
 }

@@ -241,6 +241,11 @@ impl HarnessPolicy {
         is_plain.then(|| format!("{}/{id}", self.subagents))
     }
 
+    /// Neither the harness nor a subagent's folder, to which agents write all the time.
+    pub fn is_source(&self, path: &str) -> bool {
+        !self.owns(path) && !std::path::Path::new(path).starts_with(&self.subagents)
+    }
+
     /// Whether a landing edits this file.
     pub fn owns(&self, path: &str) -> bool {
         [&self.feature_list, &self.state, &self.event_log]

@@ -69,11 +69,8 @@ fn a_merge_that_leaves_the_code_out_completes_nothing() {
     repo.add_harness(&["F1"]);
     add_features(&repo, &["F1"]);
     install(&repo);
-    repo.git(&["merge", "-s", "ours", "agent/F1"]);
-    assert!(!repo.read(LOG).contains("FEATURE_COMPLETE"));
-    assert!(
-        !repo
-            .read(".EnjoyHarness/feature_list.json")
-            .contains("true")
-    );
+    shell(&repo, "git merge -s ours agent/F1").says("left out agent/F1's edit of F1.py");
+    assert_eq!(completions(&repo, "F1"), 0);
+    repo.countersign(&["land", "agent/F1"]).exits(0);
+    assert_eq!(completions(&repo, "F1"), 1);
 }
