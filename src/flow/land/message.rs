@@ -23,17 +23,19 @@ impl Landing {
         } else {
             SUBJECT_CHARS
         };
-        let mut message = format!("{}\n", clip(&inert(subject), limit));
+        format!("{}\n{}", clip(&inert(subject), limit), self.remarks())
+    }
+
+    /// A paragraph for each waiver, and one for a merge past the gate, each after a blank line.
+    pub fn remarks(&self) -> String {
         let waived = |waiver: &WaiverView| {
             let WaiverView { id, by, reason, .. } = waiver;
             let lifted = &waiver.lifted;
             format!("{id} waived by {}: {reason} (it lifts: {lifted})", by.name)
         };
         let past_gate = (self.past_gate.iter()).map(|why| format!("Merged without a pass: {why}"));
-        for paragraph in past_gate.chain(self.waivers.iter().map(waived)) {
-            message += &format!("\n{}\n", inert(&paragraph));
-        }
-        message
+        let paragraphs = past_gate.chain(self.waivers.iter().map(waived));
+        paragraphs.map(|it| format!("\n{}\n", inert(&it))).collect()
     }
 
     pub(super) fn merge_subject(&self) -> String {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::facts::{self, History};
 use super::{Look, Run, cache, deliver, ends_the_run, memory, plan};
 use crate::flow::check::{Checked, Gatekeeper, Request};
+use crate::flow::land::Landing;
 use crate::forge::{Pull, Remote, SignalState};
 use crate::gate::{Code, Judgement, Policy};
 use crate::report::{self, MARKER, defuse};
@@ -132,7 +133,11 @@ impl Assessment<'_> {
     /// It takes the place of the branch's own commit messages, which could hold our trailer.
     pub fn merge_message(&self) -> String {
         let head = &self.pull.outline.head;
-        format!("Countersign passed {head}.")
+        let remarks = match &self.outcome {
+            Outcome::Judged(checked, _) => Landing::of(checked).remarks(),
+            _ => String::new(),
+        };
+        format!("Countersign passed {head}.\n{remarks}")
     }
 }
 
