@@ -120,7 +120,7 @@ show 0 git --no-pager diff --unified=0 'main@{1}' main -- .EnjoyHarness
 
 say 'With the hooks installed, plain git cannot merge the blocked branch either.'
 show 0 countersign hooks install
-show 1 git merge --no-edit agent/FEAT-002
-show 0 git merge --abort
+show 128 git merge --no-edit agent/FEAT-002
+show 0 git status --short --branch
 
 say "The repository is in $shop"
