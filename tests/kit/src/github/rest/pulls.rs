@@ -40,6 +40,46 @@ pub fn get(call: Call, number: u64) -> Served {
     shown(&call, 200, number)
 }
 
+// Only the benchmark's peer asks for the next four, and they hold no more than it reads.
+
+pub fn as_issue(call: Call, number: u64) -> Served {
+    call.need("pull_requests")?;
+    let issue = shapes::issue(call.repo, call.repo.pull(number)?);
+    Ok(Reply::json(200, issue))
+}
+
+pub fn commits(call: Call, number: u64) -> Served {
+    call.need("pull_requests")?;
+    let (bare, pull) = (&call.repo.bare, call.repo.pull(number)?);
+    call.list(bare.commits(&pull.base_commit, &pull.head), |id| {
+        let facts = bare.describe(&id).unwrap();
+        let parents = Vec::from_iter(facts.parents.iter().map(|id| json!({ "sha": id })));
+        let commit = json!({"message": facts.message, "tree": {"sha": facts.tree}});
+        json!({"sha": id, "commit": commit, "parents": parents})
+    })
+}
+
+pub fn files(call: Call, number: u64) -> Served {
+    call.need("pull_requests")?;
+    let (bare, pull) = (&call.repo.bare, call.repo.pull(number)?);
+    let range = format!("{}...{}", pull.base_commit, pull.head);
+    let diff = bare.ask(&["diff", &range]).unwrap_or_default();
+    let paths = bare.changed_paths(&pull.base_commit, &pull.head);
+    call.list(
+        paths.iter().zip(diff.split("\ndiff --git ")),
+        |(path, part)| {
+            let patch = part.find("@@").map(|start| &part[start..]);
+            json!({"filename": path, "status": "modified", "patch": patch})
+        },
+    )
+}
+
+pub fn requested(call: Call, number: u64) -> Served {
+    call.need("pull_requests")?;
+    call.repo.pull(number)?;
+    Ok(Reply::json(200, json!({"users": [], "teams": []})))
+}
+
 /// From a branch of this repository; a test opens a fork's through its handle.
 pub fn create(call: Call) -> Served {
     call.need("pull_requests")?;
