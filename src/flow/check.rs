@@ -248,7 +248,7 @@ impl<'r> Gatekeeper<'r> {
             &change.subject.content.exact,
         )?);
         Ok(Case {
-            matched: self.match_snapshots(&evidence, &comparison)?,
+            matched: self.match_snapshots(&evidence, &comparison, &committed)?,
             harness: self.harness_facts(id, &comparison)?,
             authors: self.authors(&commits)?,
             head: request.head,
@@ -306,16 +306,18 @@ impl<'r> Gatekeeper<'r> {
         &self,
         evidence: &Evidence,
         comparison: &Comparison,
+        committed_evidence: &[String],
     ) -> Result<BTreeMap<String, BTreeSet<String>>> {
+        let is_no_code = |path: &str| {
+            self.policy.ignores(path) || committed_evidence.iter().any(|it| it == path)
+        };
         let mut matched = BTreeMap::new();
         for read in evidence
             .records
             .iter()
             .filter(|read| read.body.extension.fingerprints.is_none())
         {
-            let paths = self
-                .repo
-                .reviewed_by(&read.body, comparison, |path| self.policy.ignores(path))?;
+            let paths = self.repo.reviewed_by(&read.body, comparison, is_no_code)?;
             matched.extend(paths.map(|paths| (read.item.id.clone(), paths)));
         }
         Ok(matched)
