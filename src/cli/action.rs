@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<Exit> {
         keep_judgements: true,
         ..Options::default()
     };
-    let summary = sync::run(&*forge, &Cache::temporary()?, &options)?;
+    let summary = sync::run_and_report(&*forge, &Cache::temporary()?, &options)?;
     let focus = match options.records_for {
         Some(number) => summary.pulls.get(&number),
         None => summary

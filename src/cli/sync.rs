@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<Exit> {
         .cache
         .as_deref()
         .map_or_else(Cache::temporary, Cache::open)?;
-    let summary = sync::run(&*forge, &cache, &options)?;
+    let summary = sync::run_and_report(&*forge, &cache, &options)?;
     match args.format {
         Format::Json => output::print_json(&summary)?,
         Format::Text => output::print(&summary.text())?,

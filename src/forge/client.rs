@@ -116,7 +116,7 @@ impl Http {
         let request = self.octocrab.build_request(builder, request.body)?;
         runtime()?.block_on(async {
             let response = self.octocrab.send(request).await;
-            let (head, body) = response.map_err(|error| unsure(&error))?.into_parts();
+            let (head, body) = response.map_err(|error| unanswered(&error))?.into_parts();
             let body = Limited::new(body, LARGEST_REPLY).collect().await;
             Ok(Reply {
                 status: head.status,
@@ -124,6 +124,16 @@ impl Http {
                 body: body.map_err(|error| unsure(&*error))?.to_bytes().into(),
             })
         })
+    }
+}
+
+/// A certificate that is not trusted stays so, however often the request is sent.
+fn unanswered(error: &octocrab::Error) -> anyhow::Error {
+    match unsure(error) {
+        Failure::Unsure(why) if why.contains("certificate") => anyhow!(
+            "{why}; if a private authority signed it, name that authority's file in SSL_CERT_FILE"
+        ),
+        failure => failure.into(),
     }
 }
 

@@ -64,6 +64,11 @@ pub trait Forge: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Open pull requests that the forge's own rules hold back, if it can tell of many at once.
+    fn held_back(&self) -> Result<Vec<u64>> {
+        Ok(Vec::new())
+    }
+
     /// Shows a verdict on a commit, in place of `present`.
     fn signal(&self, commit: &str, signal: &Signal, present: Option<&Posted>) -> Result<()>;
 

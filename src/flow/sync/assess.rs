@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 
 use super::facts::{self, History};
 use super::{Look, Run, cache, deliver, ends_the_run, memory, plan};
@@ -46,7 +46,10 @@ impl<'r> Gatekeepers<'r> {
 pub enum Outcome {
     Judged(Box<Checked>, Rc<Policy>),
     /// Our follow-up pull request, holding exactly the harness update that is due.
-    HarnessUpdate(Rc<Policy>),
+    HarnessUpdate {
+        policy: Rc<Policy>,
+        message: String,
+    },
     Error(String),
 }
 
@@ -54,7 +57,7 @@ impl Outcome {
     pub fn headline(&self) -> String {
         match self {
             Self::Judged(checked, _) => report::headline(&checked.judgement),
-            Self::HarnessUpdate(_) => "Pass: exactly the harness update that is due".into(),
+            Self::HarnessUpdate { .. } => "Pass: exactly the harness update that is due".into(),
             Self::Error(error) => format!("Could not be judged: {}", defuse::line(error)),
         }
     }
@@ -77,7 +80,7 @@ impl Assessment<'_> {
 
     pub fn policy(&self) -> Option<&Policy> {
         match &self.outcome {
-            Outcome::Judged(_, policy) | Outcome::HarnessUpdate(policy) => Some(policy),
+            Outcome::Judged(_, policy) | Outcome::HarnessUpdate { policy, .. } => Some(policy),
             Outcome::Error(_) => None,
         }
     }
@@ -85,7 +88,7 @@ impl Assessment<'_> {
     pub fn state(&self) -> SignalState {
         match &self.outcome {
             Outcome::Judged(checked, _) => plan::state_of(&checked.judgement),
-            Outcome::HarnessUpdate(_) => SignalState::Success,
+            Outcome::HarnessUpdate { .. } => SignalState::Success,
             Outcome::Error(_) => SignalState::Error,
         }
     }
@@ -93,7 +96,7 @@ impl Assessment<'_> {
     pub fn may_merge(&self) -> bool {
         match &self.outcome {
             Outcome::Judged(checked, policy) => plan::may_merge(&checked.judgement, policy),
-            Outcome::HarnessUpdate(policy) => policy.merge.auto && !policy.gate.report_only,
+            Outcome::HarnessUpdate { policy, .. } => policy.merge.auto && !policy.gate.report_only,
             Outcome::Error(_) => false,
         }
     }
@@ -121,7 +124,7 @@ impl Assessment<'_> {
                 links.full_review = run.map(|run| format!("{}/actions/runs/{run}", remote.web));
                 report::comment(&checked.judgement, &links)
             }
-            Outcome::HarnessUpdate(_) => format!("{MARKER}\n### {}\n", self.headline()),
+            Outcome::HarnessUpdate { .. } => format!("{MARKER}\n### {}\n", self.headline()),
             Outcome::Error(error) => format!(
                 "{MARKER}\n### Could not be judged\n\n{}\n\nThis is not a pass. \
                  Countersign tries again on every run.\n",
@@ -135,7 +138,8 @@ impl Assessment<'_> {
         let head = &self.pull.outline.head;
         let remarks = match &self.outcome {
             Outcome::Judged(checked, _) => Landing::of(checked).remarks(),
-            _ => String::new(),
+            Outcome::HarnessUpdate { message, .. } => return message.clone(),
+            Outcome::Error(_) => String::new(),
         };
         format!("Countersign passed {head}.\n{remarks}")
     }
@@ -154,11 +158,11 @@ impl Run<'_> {
         let judged = gatekeepers.of(look, &pull.outline.base);
         let outcome = judged.and_then(|(keeper, policy)| {
             if deliver::is_follow_up(&pull.outline) {
-                ensure!(
-                    look.harness_updates.contains(&pull.outline.head),
-                    "this branch is for harness updates, and it does not hold the one that is due"
-                );
-                return Ok(Outcome::HarnessUpdate(policy.clone()));
+                let message = look.harness_updates.get(&pull.outline.head).context(
+                    "this branch is for harness updates, and it does not hold the one that is due",
+                )?;
+                let (policy, message) = (policy.clone(), message.clone());
+                return Ok(Outcome::HarnessUpdate { policy, message });
             }
             let checked = self.judge(look, keeper, pull, merging, &mut history)?;
             Ok(Outcome::Judged(Box::new(checked), policy.clone()))

@@ -196,6 +196,16 @@ fn fetch(repo: &Repo, prune: &str, specs: String) -> Result<()> {
     fetch.stdin(specs).run().map(drop).map_err(unsure)
 }
 
+/// The tip that a branch has now.
+pub fn refetch(repo: &Repo, branch: &str) -> Result<ObjectId> {
+    fetch(
+        repo,
+        "--no-prune",
+        format!("+refs/heads/{branch}:refs/heads/{branch}\n"),
+    )?;
+    repo.branch_tip(branch)?.context("the branch is gone")
+}
+
 /// Fetches the archived evidence of one key.
 pub fn archives(repo: &Repo, key: &str) -> Result<Vec<ObjectId>> {
     let prefix = evidence::archive_prefix(key);

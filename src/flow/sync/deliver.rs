@@ -37,11 +37,17 @@ impl Update {
         self.commit = commit;
         self.messages.push(message);
     }
+
+    /// For one commit that holds it all.
+    pub fn message(&self) -> String {
+        self.messages.join("\n")
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
-    Arrived,
+    /// With the base's new tip.
+    Arrived(ObjectId),
     /// The forge has changed in some other way, so it has to be read again.
     Underway,
     Waiting,
@@ -84,12 +90,15 @@ impl Run<'_> {
             &look.repo,
             &format!("{}:refs/heads/{}", update.commit, update.base),
         )? {
-            Push::Done => return Ok(Delivery::Arrived),
+            Push::Done => return Ok(Delivery::Arrived(update.commit)),
             Push::Outrun => return Ok(Delivery::Underway),
             Push::Refused => {}
         }
         match self.commit_by_api(&look.repo, &update.base, update) {
-            Ok(()) => Ok(Delivery::Arrived),
+            // The forge's commit has another id. It has arrived even if that cannot be learnt.
+            Ok(()) => Ok(Delivery::Arrived(
+                cache::refetch(&look.repo, &update.base).unwrap_or(update.tip),
+            )),
             Err(error) if Failure::refusal(&error).is_none() => Err(error),
             // Forges differ in how they say that the branch has moved, so git is asked.
             Err(_) if has_moved(&look.repo, update)? => Ok(Delivery::Underway),
@@ -110,7 +119,7 @@ impl Run<'_> {
         self.forge.commit(&FileCommit {
             branch,
             parent: &update.tip.to_string(),
-            message: &update.messages.join("\n"),
+            message: &update.message(),
             files: &files,
             deletions: &deletions,
         })

@@ -14,6 +14,8 @@ const LONGEST_DESCRIPTION: usize = 140;
 const SHORTEST_HEADLINE: usize = 30;
 /// So many fit beside the longest review.
 const MOST_TOKENS_IN_COMMENT: usize = 80;
+/// Enough to tell a failure that keeps coming back.
+const MOST_BLOCKED_HEADS: usize = 5;
 
 /// The hidden last line of our comment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,8 @@ pub struct State {
     pub queued: Option<String>,
     /// Some head of this pull request had checks, so a head with none is not tested yet.
     pub had_checks: bool,
+    /// The last few heads that were blocked, abbreviated.
+    pub blocked: Vec<String>,
 }
 
 /// Why the forge did not merge a head that passed.
@@ -51,6 +55,14 @@ impl State {
             serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
         };
         comment.lines().rev().find_map(parse).unwrap_or_default()
+    }
+
+    pub fn note_blocked(&mut self, head: &str) {
+        let head = format!("{head:.8}");
+        if !self.blocked.contains(&head) {
+            self.blocked.insert(0, head);
+            self.blocked.truncate(MOST_BLOCKED_HEADS);
+        }
     }
 
     pub fn line(&self) -> String {

@@ -96,6 +96,31 @@ impl Run<'_> {
         })
     }
 
+    /// Spares each pull request that the forge held back last time a round of requests of its own.
+    pub(super) fn keep_holding(&mut self, pass: &mut Pass) {
+        let held_before = pass.ready().filter_map(|(pull, candidate)| {
+            let obstacle = candidate.review.as_ref()?.state.obstacle.as_ref()?;
+            // To a branch with a queue, every direct merge is held back.
+            let is_direct = pull.queue == Queue::None && !candidate.behind;
+            is_direct.then(|| (pull.outline.clone(), obstacle.why.clone()))
+        });
+        let held_before: Vec<_> = held_before.collect();
+        if held_before.is_empty() || self.options.insist {
+            return;
+        }
+        // Without this answer each is only asked about by itself.
+        let still_held = self.forge.held_back().unwrap_or_default();
+        for (pull, why) in held_before {
+            let standing = pass.standings.get_mut(&pull.number);
+            if let Some(candidate) = standing.and_then(|it| it.candidate.as_mut())
+                && still_held.contains(&pull.number)
+            {
+                candidate.hold = Some(why.clone());
+                self.entry(&pass.look.remote, &pull).held = Some(why);
+            }
+        }
+    }
+
     pub(super) fn merge_what_is_ready(&mut self, mut pass: Pass) -> Result<()> {
         let (mut moved_bases, mut told_behind) = (BTreeSet::new(), BTreeSet::new());
         let mut acted = false;

@@ -17,6 +17,7 @@ mod plan;
 mod publish;
 mod records;
 mod settle;
+mod stacks;
 mod summary;
 
 use std::collections::{BTreeMap, HashMap};
@@ -60,7 +61,19 @@ pub fn run(forge: &dyn Forge, cache: &Cache, options: &Options) -> Result<Summar
     ending.map(|()| summary)
 }
 
-/// The same, with what was done before any error that ended the run.
+/// As `run`, but one that breaks off halfway still gives its summary, with the error in it: no
+/// later run would tell of its merges and events.
+pub fn run_and_report(forge: &dyn Forge, cache: &Cache, options: &Options) -> Result<Summary> {
+    let (mut summary, ending) = attempt(forge, cache, options);
+    match ending {
+        Err(error) if summary.pulls.is_empty() && summary.events.is_empty() => return Err(error),
+        Err(error) => summary.errors.push(format!("the run broke off: {error:#}")),
+        Ok(()) => {}
+    }
+    Ok(summary)
+}
+
+/// What was done, and any error that ended the run.
 pub fn attempt(forge: &dyn Forge, cache: &Cache, options: &Options) -> (Summary, Result<()>) {
     let mut run = Run {
         forge,
@@ -103,7 +116,8 @@ struct Look {
     repo: Repo,
     remote: Remote,
     /// The heads of follow-up pull requests that hold exactly the harness update that is due.
-    harness_updates: Vec<String>,
+    /// Each comes with the update's commit message.
+    harness_updates: HashMap<String, String>,
 }
 
 /// One look, with every open pull request in it reported on.
@@ -140,7 +154,11 @@ impl Run<'_> {
             self.attach_given(&look)?;
         }
         let standings = self.publish_all(&look, merging)?;
-        Ok(Pass { look, standings })
+        let mut pass = Pass { look, standings };
+        if scope == Scope::All {
+            self.keep_holding(&mut pass);
+        }
+        Ok(pass)
     }
 
     fn look(&mut self, scope: Scope) -> Result<Look> {
@@ -165,7 +183,7 @@ impl Run<'_> {
                 view,
                 repo,
                 remote,
-                harness_updates: Vec::new(),
+                harness_updates: HashMap::new(),
             }),
             Err(error) => {
                 if self.tries_left == 0 {

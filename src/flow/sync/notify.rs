@@ -85,7 +85,7 @@ impl Run<'_> {
     }
 
     /// The events for a verdict that has just been posted for the first time.
-    pub(super) fn announce(&mut self, assessed: &Assessment<'_>) {
+    pub(super) fn announce(&mut self, assessed: &Assessment<'_>, blocked_heads: usize) {
         let (pull, state) = (assessed.pull, assessed.state());
         // A status shows every wait alike, so there any new description counts as news.
         if pull
@@ -98,7 +98,9 @@ impl Run<'_> {
         match &assessed.outcome {
             Outcome::Error(error) => self.escalate(&pull.outline, "ERROR", error),
             Outcome::Judged(checked, _) if !checked.judgement.report_only => {
-                self.summary.events.extend(land::failure_events(checked, 1));
+                self.summary
+                    .events
+                    .extend(land::failure_events(checked, blocked_heads));
             }
             _ => {}
         }

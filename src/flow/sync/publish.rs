@@ -141,7 +141,7 @@ impl Run<'_> {
         for (one, review) in assessed.into_iter().zip(reviews) {
             let outline = &one.pull.outline;
             if shown == Some(true) {
-                self.announce(&one);
+                self.announce(&one, review.as_ref().map_or(0, |it| it.state.blocked.len()));
             }
             let green = state == SignalState::Success && shown.is_some();
             let candidate = self.candidate(look, &one, review).filter(|_| green);
@@ -260,6 +260,9 @@ impl Run<'_> {
         state.remember = assessed.remember().clone();
         state.had_checks |= !pull.checks.is_empty();
         state.obstacle = obstacle(assessed, &state);
+        if assessed.state() == SignalState::Failure {
+            state.note_blocked(&pull.outline.head);
+        }
         let inline = self.comment_inline(look, assessed, &mut state);
         self.survive(inline, || {
             format!("comment on the diff of #{}", pull.outline.number)
@@ -309,7 +312,7 @@ impl Run<'_> {
         (entry.reasons, entry.due_reviewers) = (Vec::new(), Vec::new());
         match assessed.outcome {
             Outcome::Error(error) => entry.error = Some(error),
-            Outcome::HarnessUpdate(_) => entry.verdict = Some(Decision::Pass),
+            Outcome::HarnessUpdate { .. } => entry.verdict = Some(Decision::Pass),
             Outcome::Judged(checked, _) => {
                 let judgement = checked.judgement;
                 entry.verdict = Some(judgement.verdict.decision());

@@ -1,6 +1,6 @@
 //! What follows a pull request's end, whoever ended it: the harness update, then the archive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -28,6 +28,8 @@ struct Merger {
     commit: ObjectId,
     /// Its subagent is still active, so a harness that refuses the update may yet be mended.
     is_awaited: bool,
+    /// No earlier run can have seen it through.
+    is_news: bool,
 }
 
 impl Run<'_> {
@@ -61,15 +63,19 @@ impl Run<'_> {
                 None => break,
             }
         }
-        let (mut exact, mut due) = (Vec::new(), Vec::new());
+        let (mut exact, mut due) = (HashMap::new(), Vec::new());
         for (base, mergers) in by_base {
             let completed = keepers
                 .of(look, &base)
                 .and_then(|(keeper, _)| self.complete(look, keeper, mergers, &mut exact));
             let delivery = self.survive(completed, || format!("update the harness on {base}"))?;
-            changed |= matches!(delivery, Some(Some(Delivery::Arrived | Delivery::Underway)));
+            changed |= matches!(
+                delivery,
+                Some(Some(Delivery::Arrived(_) | Delivery::Underway))
+            );
             due.extend((delivery != Some(None)).then_some(base));
         }
+        changed = changed || self.catch_up_stacked(look, &mut keepers)?;
         if all_known && !self.options.dry_run {
             let withdrawn =
                 deliver::withdraw_follow_ups(look, |base| due.iter().any(|due| due == base));
@@ -151,6 +157,7 @@ impl Run<'_> {
                     landing,
                     commit,
                     is_awaited,
+                    is_news: has_evidence || just_merged,
                 })
             })
     }
@@ -189,7 +196,7 @@ impl Run<'_> {
         look: &Look,
         now: &Gatekeeper<'_>,
         mut mergers: Vec<Merger>,
-        exact: &mut Vec<String>,
+        exact: &mut HashMap<String, String>,
     ) -> Result<Option<Delivery>> {
         mergers.sort_by_key(|merger| (merger.landing.time, merger.pull.outline.number));
         let mut update = Update::on(&now.base, now.tip);
@@ -219,12 +226,10 @@ impl Run<'_> {
                     }
                 }
                 land::Update::Nothing => {
+                    let events = closing_events(now, &merger)?;
                     self.archive(look, outline, Some(&merger.checked))?;
-                    if !merger.checked.judgement.verdict.has(Code::NotGated) {
-                        self.close(
-                            &merger,
-                            vec![merger.landing.closing_event(merger.commit, None)],
-                        );
+                    if merger.is_news && !merger.checked.judgement.verdict.has(Code::NotGated) {
+                        self.close(now, now.tip, &merger, events)?;
                     }
                 }
             }
@@ -234,62 +239,60 @@ impl Run<'_> {
         }
         let follow_up = deliver::exact_follow_up(look, &update)?;
         let is_waiting = self.options.dry_run || follow_up.is_some();
-        exact.extend(follow_up);
+        exact.extend(follow_up.map(|head| (head, update.message())));
         if is_waiting {
             return Ok(Some(Delivery::Waiting));
         }
         let delivery = self.deliver(look, &update)?;
         for (merger, events) in included {
-            if delivery == Delivery::Arrived {
+            if let Delivery::Arrived(tip) = delivery {
                 self.did(&look.remote, &merger.pull.outline, Did::UpdatedHarness);
-                self.close(&merger, events);
+                self.close(now, tip, &merger, events)?;
                 self.tell_of_refusal(&merger.pull, None)?;
                 self.archive(look, &merger.pull.outline, Some(&merger.checked))?;
             } else {
                 // The open ref is what brings a later run back to announce the landing.
+                // With no evidence there is none, and the warning is given now.
                 archive::keep_all(look, &merger.checked)?;
+                if !archive::is_due(look, &merger.pull.outline)? {
+                    self.close(now, now.tip, &merger, events)?;
+                }
             }
         }
         Ok(Some(delivery))
     }
 
-    fn close(&mut self, merger: &Merger, events: Vec<Event>) {
-        if !self.has_closed(merger.pull.outline.number) {
-            self.closed.push(merger.pull.outline.number);
-            self.summary.events.extend(events);
+    /// Gives the merge's last events, naming the commit that ends it in the history of `tip`.
+    fn close(
+        &mut self,
+        now: &Gatekeeper<'_>,
+        tip: ObjectId,
+        merger: &Merger,
+        mut events: Vec<Event>,
+    ) -> Result<()> {
+        if self.has_closed(merger.pull.outline.number) {
+            return Ok(());
         }
+        let landings = land::landed(now.repo, tip, &[merger.commit])?;
+        let own = landings.iter().find(|it| it.head == merger.landing.head);
+        for event in &mut events {
+            event.commit = Some(own.map_or(merger.commit, |it| it.commit).to_string());
+        }
+        self.closed.push(merger.pull.outline.number);
+        self.summary.events.extend(events);
+        Ok(())
     }
 
     fn has_closed(&self, number: u64) -> bool {
         self.closed.contains(&number)
     }
+}
 
-    /// Moves the pull requests that were stacked on a merged change onto its base.
-    fn retarget_above(&mut self, look: &Look, below: &Outline) -> Result<bool> {
-        let is_spent = |tip: ObjectId| tip == below.head;
-        let mut above = look
-            .view
-            .open
-            .iter()
-            .filter(|pull| pull.base == below.branch)
-            .peekable();
-        if self.options.dry_run || !below.is_merged() || below.from_fork || above.peek().is_none() {
-            return Ok(false);
-        }
-        // A long-lived branch is merged again and again, and stays the base of what is open.
-        let policy = look
-            .repo
-            .branch_tip(&below.base)?
-            .and_then(|tip| Gatekeeper::at(&look.repo, &below.base, tip).ok());
-        let is_a_change = policy.is_some_and(|keeper| keeper.policy.gates_name(&below.branch));
-        if !is_a_change || !look.repo.branch_tip(&below.branch)?.is_some_and(is_spent) {
-            return Ok(false);
-        }
-        for pull in above {
-            self.forge.retarget(pull.number, &below.base)?;
-            self.did(&look.remote, pull, Did::Retargeted);
-        }
-        Ok(true)
+/// For a merge that needs no update now, perhaps because a follow-up has brought it.
+fn closing_events(now: &Gatekeeper<'_>, merger: &Merger) -> Result<Vec<Event>> {
+    match land::harness_update(now.repo, &now.policy, merger.commit, &merger.landing)? {
+        land::Update::Committed { events, .. } => Ok(events),
+        _ => Ok(vec![merger.landing.closing_event(merger.commit, None)]),
     }
 }
 

@@ -30,7 +30,13 @@ struct End {
 
 #[derive(Deserialize)]
 struct Stack {
-    position: u64,
+    base: Target,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    #[serde(rename = "ref")]
+    branch: String,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +83,9 @@ impl GitHub {
             .or_else(|error| match Failure::refusal(&error) {
                 Some((409, _)) => Ok(MergeOutcome::Moved),
                 Some((403 | 404, words)) => Ok(MergeOutcome::Refused(words.to_owned())),
+                Some((405, words)) if is_about_the_method(words) => {
+                    Ok(MergeOutcome::Refused(words.to_owned()))
+                }
                 Some((400 | 405 | 422, words)) => Ok(MergeOutcome::Held(words.to_owned())),
                 _ => Err(error),
             })
@@ -143,7 +152,7 @@ fn obstacle(standing: &Standing, queued: bool) -> Option<MergeOutcome> {
     if standing
         .stack
         .as_ref()
-        .is_some_and(|stack| stack.position > 1)
+        .is_some_and(|stack| stack.base.branch != standing.base.branch)
     {
         return held("merging it would also merge the pull requests below it in its stack");
     }
@@ -157,6 +166,17 @@ fn obstacle(standing: &Standing, queued: bool) -> Option<MergeOutcome> {
         "draft" => held("it is a draft"),
         _ => held("GitHub has not worked out yet whether it can be merged"),
     }
+}
+
+/// GitHub gives one status for what passes by itself and for what only a person can mend.
+fn is_about_the_method(words: &str) -> bool {
+    [
+        "not allowed",
+        "can't be rebased",
+        "must not contain merge commits",
+    ]
+    .iter()
+    .any(|phrase| words.contains(phrase))
 }
 
 fn request(merge: &Merge<'_>) -> Value {

@@ -115,6 +115,10 @@ impl Forge for GitHub {
         }
     }
 
+    fn held_back(&self) -> Result<Vec<u64>> {
+        self.read_blocked()
+    }
+
     fn signal(&self, commit: &str, signal: &Signal, present: Option<&Posted>) -> Result<()> {
         match self.reporting {
             Reporting::Status => self.rest.post_status(commit, signal),

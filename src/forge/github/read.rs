@@ -39,6 +39,14 @@ impl GitHub {
         Ok(closed_page(self.part("Outlines", variables, "/page")?))
     }
 
+    pub(super) fn read_blocked(&self) -> Result<Vec<u64>> {
+        let first = self.part("MergeStates", json!({}), "/page")?;
+        let mut pulls: Vec<wire::MergeState> =
+            self.whole(first, "MergeStates", json!({}), "/page")?;
+        pulls.retain(|pull| pull.merge_state_status == "BLOCKED");
+        Ok(pulls.iter().map(|pull| pull.number).collect())
+    }
+
     /// The part of a query's `repository` that a JSON pointer names.
     pub(super) fn part<T: DeserializeOwned>(
         &self,

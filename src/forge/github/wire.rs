@@ -142,6 +142,13 @@ pub struct Pull {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MergeState {
+    pub number: u64,
+    pub merge_state_status: String,
+}
+
+#[derive(Deserialize)]
 pub struct Actor {
     #[serde(rename = "__typename")]
     kind: String,
