@@ -39,7 +39,7 @@ fetch_release() {
   cd "$(mktemp -d "$RUNNER_TEMP/countersign.XXXXXX")" || exit 1
   download "${releases%/}/v$version/$archive.sha256" checksum || return 1
   download "${releases%/}/v$version/$archive" "$archive" || return 1
-  expected=$(cut -d ' ' -f 1 checksum)
+  expected=$(head -c 64 checksum | tr A-F a-f)
   if [ "$(sha256 <"$archive")" != "$expected" ]; then
     echo "::error::$archive of v$version does not match its checksum, so it was not installed."
     exit 1

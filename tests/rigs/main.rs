@@ -1,5 +1,7 @@
 //! Tests against real programs that a fresh clone does not have. `.ci/run` installs them.
 
+mod action;
+
 mod app;
 
 mod install;
@@ -22,6 +24,8 @@ mod quorum;
 mod hooks;
 
 mod review;
+
+mod tls;
 
 fn sandbox() -> countersign_kit::Sandbox {
     countersign_kit::Sandbox::new(env!("CARGO_BIN_EXE_countersign"))

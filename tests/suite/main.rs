@@ -8,6 +8,8 @@ mod double;
 
 mod gate;
 
+mod github;
+
 mod review;
 
 mod hooks;

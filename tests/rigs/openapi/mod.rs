@@ -33,11 +33,12 @@ struct Exchange {
 impl Exchange {
     /// A test of the double may send a wrong request on purpose, but then it has to be refused.
     fn request_must_be_valid(&self) -> bool {
-        let by_the_product = self
-            .agent
-            .as_ref()
-            .is_some_and(|agent| agent.starts_with("countersign/"));
-        by_the_product || self.status < 400 && self.reply["errors"].is_null()
+        self.is_the_products() || self.status < 400 && self.reply["errors"].is_null()
+    }
+
+    fn is_the_products(&self) -> bool {
+        let agent = self.agent.as_deref();
+        agent.is_some_and(|agent| agent.starts_with("countersign/"))
     }
 }
 
@@ -45,6 +46,8 @@ impl Exchange {
 struct Audit {
     rest: usize,
     graphql: usize,
+    /// The GraphQL operations that the product ran.
+    operations: BTreeSet<String>,
     problems: BTreeSet<String>,
 }
 
@@ -52,6 +55,12 @@ fn audit(exchanges: impl Iterator<Item = Exchange>) -> Audit {
     let mut description = Description::load();
     let (mut audit, mut for_node) = (Audit::default(), tempfile::NamedTempFile::new().unwrap());
     for exchange in exchanges {
+        let operation = exchange.request["operationName"].as_str();
+        audit.operations.extend(
+            operation
+                .filter(|_| exchange.is_the_products())
+                .map(str::to_owned),
+        );
         if exchange.path != "/graphql" {
             audit.rest += 1;
             audit.problems.extend(description.problems(&exchange));
@@ -87,6 +96,7 @@ fn every_logged_exchange_fits_githubs_descriptions() {
     let Audit {
         rest,
         graphql,
+        operations,
         problems,
     } = audit(exchanges);
     println!("{rest} REST and {graphql} GraphQL exchanges");
@@ -95,6 +105,15 @@ fn every_logged_exchange_fits_githubs_descriptions() {
         "nothing was logged: run `cargo test` first"
     );
     assert!(problems.is_empty(), "{problems:#?}");
+    let untried = include_str!("../../../src/forge/github/queries.graphql")
+        .lines()
+        .filter_map(|line| {
+            line.strip_prefix("query ")
+                .or(line.strip_prefix("mutation "))
+        })
+        .filter_map(|rest| rest.split('(').next())
+        .filter(|name| !operations.contains(*name));
+    assert_eq!(Vec::from_iter(untried), [""; 0], "no test runs these");
 }
 
 #[test]

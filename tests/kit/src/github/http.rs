@@ -23,6 +23,8 @@ pub(super) enum Door {
     Rest,
     GraphQl,
     Git,
+    /// A release's file.
+    Download,
     /// Outside an Enterprise Server's API.
     Web,
 }
@@ -38,7 +40,7 @@ impl Request {
 
     /// REST or GraphQL, as against git's own protocol.
     pub fn is_api(&self) -> bool {
-        self.door != Door::Git
+        !matches!(self.door, Door::Git | Door::Download)
     }
 
     /// The text of a GraphQL request.
@@ -55,6 +57,7 @@ impl Request {
             Door::GraphQl => self
                 .graphql()
                 .is_some_and(|text| super::graphql::mutates(text, self.text("operationName"))),
+            Door::Download => false,
             Door::Rest | Door::Web => self.method != "GET" && self.path.starts_with("/repos/"),
         }
     }

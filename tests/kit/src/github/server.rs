@@ -1,5 +1,6 @@
 //! The listener: it sorts requests by door, applies faults and keeps the record.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
@@ -28,6 +29,7 @@ pub(super) struct Shared {
     pub world: Mutex<World>,
     pub exchanges: Mutex<Vec<Exchange>>,
     pub interceptors: Mutex<Vec<Arc<Interceptor>>>,
+    pub downloads: Mutex<BTreeMap<String, Vec<u8>>>,
     pub log: Mutex<Option<File>>,
 }
 
@@ -46,6 +48,7 @@ pub(super) fn start(enterprise: bool) -> (Arc<Shared>, oneshot::Sender<()>) {
         site,
         exchanges: Mutex::default(),
         interceptors: Mutex::default(),
+        downloads: Mutex::default(),
         log: Mutex::default(),
     });
     if let Some(folder) = env::var_os(EXCHANGE_LOG) {
@@ -149,6 +152,7 @@ impl Shared {
             return (Door::Git, path);
         }
         match (self.site.enterprise, path) {
+            _ if path.contains("/releases/download/") => (Door::Download, path),
             (false, "/graphql") | (true, "/api/graphql") => (Door::GraphQl, "/graphql"),
             (false, _) => (Door::Rest, path),
             (true, _) => match path.strip_prefix("/api/v3") {
@@ -168,6 +172,14 @@ impl Shared {
     fn serve(&self, request: &Request, body: &[u8]) -> Reply {
         let served = match request.door {
             Door::Git => transport::serve(self, request, body),
+            Door::Download => {
+                let body = locked(&self.downloads).get(&request.path).cloned();
+                let reply = body.map(|body| Reply {
+                    body,
+                    ..Reply::empty(200)
+                });
+                reply.ok_or_else(Refusal::not_found)
+            }
             Door::Web => Err(Refusal::not_found()),
             _ if !body.is_empty() && request.body.is_null() => {
                 Err(Refusal::new(400, "Problems parsing JSON"))

@@ -75,6 +75,11 @@ impl GitHub {
         repo
     }
 
+    /// Serves a release's file at `/OWNER/NAME/releases/download/TAG/FILE`.
+    pub fn publish(&self, path: &str, bytes: Vec<u8>) {
+        locked(&self.shared.downloads).insert(path.to_owned(), bytes);
+    }
+
     /// A person's token.
     pub fn token(&self, login: &str) -> String {
         self.shared.world().issue_token(Caller::user(login))

@@ -113,6 +113,9 @@ impl Repository {
                 "Approving reviews are required by reviewers with write access.".to_owned(),
             );
         }
+        if self.rules(&pull.base).awaits_deployment {
+            return Some("Missing successful active production deployment.".to_owned());
+        }
         let (standing, name) = self.unmet_check(&pull.base, &pull.head)?;
         let verb = if standing == Standing::Failure {
             "failing"

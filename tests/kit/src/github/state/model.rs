@@ -80,6 +80,8 @@ pub struct Protection {
     pub signed_commits: bool,
     pub linear_history: bool,
     pub merge_queue: bool,
+    /// A rule that neither a check nor a review shows, and that is not met.
+    pub awaits_deployment: bool,
     /// Logins that may push and commit regardless.
     pub bypass: Vec<String>,
 }
