@@ -82,6 +82,7 @@ pub fn attempt(forge: &dyn Forge, cache: &Cache, options: &Options) -> (Summary,
         summary: Summary::default(),
         access: HashMap::new(),
         closed: Vec::new(),
+        unattached: options.records.iter().enumerate().collect(),
         tries_left: TRIES,
         again: false,
     };
@@ -106,6 +107,8 @@ struct Run<'a> {
     access: HashMap<String, bool>,
     /// The merged pull requests whose last event is in the summary.
     closed: Vec<u64>,
+    /// Each record is attached once, since a later look may find its pull request merged.
+    unattached: BTreeMap<usize, &'a Item>,
     tries_left: usize,
     again: bool,
 }

@@ -13,8 +13,8 @@ use crate::repo::evidence;
 
 impl Run<'_> {
     pub(super) fn attach_given(&mut self, look: &Look) -> Result<()> {
-        let mut by_branch = BTreeMap::<_, (Option<&Outline>, Vec<Item>)>::new();
-        for item in &self.options.records {
+        let mut by_branch = BTreeMap::<_, (Option<&Outline>, Vec<_>)>::new();
+        for (index, item) in self.unattached.clone() {
             let placed = place(look, item, self.options.records_for);
             let sealed = placed.and_then(|place| Ok((place, seal(item.clone(), None)?)));
             if let Some(((key, pull), item)) =
@@ -24,13 +24,17 @@ impl Run<'_> {
                     .entry(key)
                     .or_insert((pull, Vec::new()))
                     .1
-                    .push(item);
+                    .push((index, item));
             }
         }
-        for (key, (pull, items)) in by_branch {
+        for (key, (pull, numbered)) in by_branch {
+            let (indices, items): (Vec<usize>, Vec<Item>) = numbered.into_iter().unzip();
             // A verdict without these records could be a pass that they would have stopped.
             let added = attach(look, &key, pull, &items)
                 .with_context(|| format!("cannot attach the records of {key}"))?;
+            for index in indices {
+                self.unattached.remove(&index);
+            }
             if let Some(pull) = pull.filter(|_| added) {
                 self.did(&look.remote, pull, Did::AttachedRecords);
             }
