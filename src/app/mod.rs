@@ -6,6 +6,7 @@
 
 mod board;
 mod budget;
+pub mod gitea;
 pub mod github;
 mod listener;
 mod metrics;

@@ -5,6 +5,8 @@ use http::HeaderMap;
 use jiff::Timestamp;
 
 use crate::forge::Forge;
+use crate::gate::speech;
+use crate::report::MARKER;
 
 pub trait Platform: Send + Sync {
     /// Reads a delivery whose signature is good. It makes no request.
@@ -59,4 +61,10 @@ pub struct Survey {
 pub struct Connection {
     pub forge: Box<dyn Forge>,
     pub installed_at: Option<Timestamp>,
+}
+
+/// Whether this `action` on a comment calls for a run. An edit may have taken away what mattered.
+pub(super) fn comment_matters(action: &str, body: Option<&str>) -> bool {
+    let speaks_to_us = |body: &str| body.starts_with(MARKER) || speech(body).is_some();
+    action == "edited" || body.is_some_and(speaks_to_us)
 }

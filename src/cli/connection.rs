@@ -30,12 +30,15 @@ pub struct Connection {
 impl Connection {
     pub fn open(&self) -> Result<Box<dyn Forge>> {
         let address = self.address()?;
-        let http = Http::new(&address.api, Duration::from_secs(self.timeout))?;
-        let client = Client::new(http, Arc::new(token(&address.api)?));
+        let client = client(&address.api, Duration::from_secs(self.timeout))?;
         Ok(match Gitea::is_at(&address.api) {
             true => Box::new(Gitea::new(client, address)),
             false => Box::new(GitHub::new(client, address, Reporting::Status)),
         })
+    }
+
+    pub fn names_a_repository(&self) -> bool {
+        self.repo.is_some()
     }
 
     fn address(&self) -> Result<Address> {
@@ -75,8 +78,12 @@ fn default_api(origin: Option<&str>) -> Result<Url> {
     Ok(PUBLIC_API.parse()?)
 }
 
+pub fn client(api: &Url, timeout: Duration) -> Result<Client> {
+    Ok(Client::new(Http::new(api, timeout)?, Arc::new(token(api)?)))
+}
+
 /// Only from the environment: an argument would show in the process list.
-pub fn token(api: &Url) -> Result<SecretString> {
+fn token(api: &Url) -> Result<SecretString> {
     const FOR_GITEA: &str = "set GITEA_TOKEN to an access token of the bot's account";
     let (names, remedy): (&[&str], _) = match (Gitea::is_at(api), env::var_os("GITHUB_ACTIONS")) {
         (false, _) => (

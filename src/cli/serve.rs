@@ -10,15 +10,17 @@ use clap::value_parser;
 use secrecy::SecretString;
 use url::Url;
 
-use super::Exit;
+use super::{Exit, connection};
+use crate::app::gitea::GiteaAccount;
 use crate::app::github::{AppKey, GitHubApp};
 use crate::app::{self, Platform, Settings};
+use crate::forge::Gitea;
 
 const SECRET: &str = "COUNTERSIGN_WEBHOOK_SECRET";
 
 #[derive(clap::Args)]
 pub struct Api {
-    /// The forge's API; for an Enterprise Server, https://HOST/api/v3
+    /// The forge's API; for an Enterprise Server, https://HOST/api/v3; for Gitea, https://HOST/api/v1
     #[arg(
         long,
         value_name = "URL",
@@ -28,10 +30,11 @@ pub struct Api {
     pub api_url: Url,
 }
 
-/// Run as a GitHub App: keep pull requests up to date as webhooks arrive
+/// Run as a GitHub App or a Gitea bot: keep pull requests up to date as webhooks arrive
 #[derive(clap::Args)]
 #[command(
     after_help = "The webhook's secret is read from COUNTERSIGN_WEBHOOK_SECRET; `countersign register` makes an App.
+On Gitea it acts as the account of GITEA_TOKEN.
 It answers at /webhook, /healthz and /metrics, logs JSON to standard error, and stops on SIGTERM.
 
 Examples:
@@ -97,6 +100,11 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn platform(args: &Args, timeout: Duration) -> Result<Box<dyn Platform>> {
+    let api = &args.api.api_url;
+    if Gitea::is_at(api) {
+        let client = connection::client(api, timeout)?;
+        return Ok(Box::new(GiteaAccount::new(api, client)?));
+    }
     let unset = |name| {
         format!(
             "{name} is not set: take it from the App's settings, or make an App with `countersign register`"
@@ -109,7 +117,7 @@ fn platform(args: &Args, timeout: Duration) -> Result<Box<dyn Platform>> {
         .with_context(|| unset("COUNTERSIGN_PRIVATE_KEY_FILE"))?;
     let key = AppKey::read(app_id, key_file)?;
     Ok(Box::new(GitHubApp::new(
-        &args.api.api_url,
+        api,
         key,
         timeout,
         args.replicas.into(),

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::app::platform::comment_matters;
 use crate::app::{Heard, Repository, Subject};
-use crate::report::MARKER;
 
 /// The events that the App subscribes to.
 pub const EVENTS: [&str; 8] = [
@@ -138,8 +138,7 @@ impl Payload {
             }
             ("issue_comment", action) => {
                 let (issue, body) = (self.issue.as_ref()?, self.comment.as_ref()?.body.as_deref());
-                // An edit may have taken away what mattered.
-                let matters = action == "edited" || body.is_some_and(speaks_to_us);
+                let matters = comment_matters(action, body);
                 (issue.pull_request.is_some() && matters).then_some(Subject::Pull(issue.number))
             }
             ("check_run" | "check_suite", _) => {
@@ -155,10 +154,6 @@ impl Payload {
         };
         Some(subject.into_iter().collect())
     }
-}
-
-fn speaks_to_us(comment: &str) -> bool {
-    comment.starts_with(MARKER) || crate::gate::speech(comment).is_some()
 }
 
 impl Check {
@@ -182,6 +177,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::report::MARKER;
 
     fn heard(event: &str, mut payload: Value) -> String {
         payload["installation"] = json!({"id": 1});
