@@ -1,6 +1,6 @@
 //! `countersign doctor`
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::Exit;
 use super::connection::Connection;
@@ -36,6 +36,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let (base, tip) = args.base.tip(&repo)?;
     let forge = match args.local {
         true => Err(anyhow!("leave out --local")),
+        false if args.connection.names_a_repository() => {
+            let unusable = "cannot ask the forge, which --local leaves out";
+            Ok(args.connection.open().context(unusable)?)
+        }
         false => args.connection.open(),
     };
     let diagnosis = diagnose(&repo, &base, tip, forge)?;

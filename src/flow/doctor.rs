@@ -49,11 +49,11 @@ fn policy_copies(repo: &Repo, base: &str, tip: ObjectId) -> Result<Copies> {
         copies.differs_on_origin = repo.file(pushed, FILE_NAME)? != committed;
     }
     if let Some(root) = repo.work_dir() {
-        // Git may have changed the line endings on the way out.
+        // Line endings and a byte order mark make no other policy.
         let lines = |bytes: &Option<Vec<u8>>| {
             bytes
                 .as_ref()
-                .map(|it| String::from_utf8_lossy(it).replace("\r\n", "\n"))
+                .map(|it| String::from_utf8_lossy(it).replace(['\r', '\u{feff}'], ""))
         };
         let present = fs::read(root.join(FILE_NAME)).ok();
         copies.edited = (lines(&present) != lines(&committed)).then_some(present);

@@ -4,6 +4,7 @@ mod action;
 
 mod app;
 
+mod gitea;
 mod install;
 
 mod openapi;

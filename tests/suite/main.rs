@@ -4,6 +4,8 @@ mod app;
 
 mod contract;
 
+mod doctor;
+
 mod double;
 
 mod gate;
@@ -14,7 +16,11 @@ mod review;
 
 mod hooks;
 
+mod pitfalls;
+
 mod record;
+
+mod scenarios;
 
 mod manual;
 

@@ -20,6 +20,8 @@ pub mod reviews;
 
 mod sandbox;
 
+pub mod scenarios;
+
 pub use deployment::Deployment;
 
 pub use loopback::{http_agent, http_get};
