@@ -125,10 +125,9 @@ impl<'r> Gatekeeper<'r> {
             .find(|tree| tree.branch.as_deref() == Some(branch))
     }
 
-    /// The work tree that holds the harness: the base branch's, else the main one.
+    /// The work tree that holds the harness.
     pub fn home(&self) -> Option<&Path> {
-        let tree = self.work_tree_of(&self.base).or(self.work_trees.first())?;
-        Some(&tree.path)
+        Some(&WorkTree::home(&self.work_trees, &self.base)?.path)
     }
 
     /// A harness file as it stands: in the base branch's work tree, uncommitted edits included.

@@ -102,7 +102,15 @@ impl Repo {
     }
 
     pub(super) fn merge_by_git(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {
-        self.merge_tree(self.git("merge-tree"), base, head)
+        if let Some((of, merged)) = &*self.last_merge.borrow()
+            && *of == (base, head)
+        {
+            return Ok(merged.clone());
+        }
+        let merged = self.merge_tree(self.git("merge-tree"), base, head)?;
+        self.last_merge
+            .replace(Some(((base, head), merged.clone())));
+        Ok(merged)
     }
 
     /// Whether git, which obeys replace refs, would come to something other than `merged`.

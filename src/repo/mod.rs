@@ -15,6 +15,7 @@ mod refs;
 mod switch;
 mod work_trees;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -45,6 +46,8 @@ pub struct Repo {
     /// gix cannot read or write such refs, so `git` does.
     reftable: bool,
     git_env: Vec<(String, SecretString)>,
+    /// A landing asks for the merge that the gate has just asked for.
+    last_merge: RefCell<Option<((ObjectId, ObjectId), Merged)>>,
     _quarantine_view: Option<TempDir>,
 }
 
@@ -78,6 +81,7 @@ impl Repo {
             reftable: uses_reftable(&gix),
             gix,
             git_env: Vec::new(),
+            last_merge: RefCell::default(),
             _quarantine_view: None,
         }
     }

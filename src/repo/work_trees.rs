@@ -17,6 +17,12 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
+    /// The one that holds the harness: the base branch's, else the main one.
+    pub fn home<'a>(all: &'a [Self], base: &str) -> Option<&'a Self> {
+        let of_base = all.iter().find(|tree| tree.branch.as_deref() == Some(base));
+        of_base.or(all.first())
+    }
+
     /// The paths that are staged, edited or untracked.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         // Its owner may be committing, and must not find the index locked by us.

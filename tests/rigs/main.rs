@@ -7,6 +7,8 @@ mod app;
 mod gitea;
 mod install;
 
+mod land;
+
 mod openapi;
 
 mod record;

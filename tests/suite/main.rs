@@ -18,6 +18,8 @@ mod hooks;
 
 mod pitfalls;
 
+mod land;
+
 mod record;
 
 mod scenarios;

@@ -25,7 +25,6 @@ pub(super) struct Chore {
     base: String,
     /// Only the evidence is put away.
     keep: bool,
-    home: Option<PathBuf>,
     /// The subagent's folder, from the root of a work tree.
     folder: Option<String>,
     work_tree: Option<PathBuf>,
@@ -40,23 +39,21 @@ pub(super) struct Cleanup {
 }
 
 impl Chore {
-    pub fn new(keeper: &Gatekeeper<'_>, change: &Candidate, keep: bool) -> Result<Self> {
+    pub fn new(keeper: &Gatekeeper<'_>, change: &Candidate, keep: bool) -> Self {
         let own = change
             .branch
             .as_deref()
             .and_then(|it| keeper.work_tree_of(it));
-        Ok(Self {
+        Self {
             id: change.id.clone(),
             branch: change.branch.clone(),
             head: change.head.to_string(),
             base: keeper.base.clone(),
             keep,
-            home: keeper.home().map(std::path::absolute).transpose()?,
+
             folder: keeper.policy.harness.folder(&change.id),
-            work_tree: own
-                .map(|tree| std::path::absolute(&tree.path))
-                .transpose()?,
-        })
+            work_tree: own.map(|tree| tree.path.canonicalize().unwrap_or(tree.path.clone())),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -81,9 +78,10 @@ impl Chore {
         let (false, Ok(tip)) = (self.keep, self.branch_tip(repo)?) else {
             return Ok(Cleaned::Kept);
         };
+        let home = repo.work_dir().map(Path::canonicalize).transpose()?;
         let is_own = |tree: &WorkTree| self.branch.is_some() && tree.branch == self.branch;
         let linked = (self.work_tree.as_ref())
-            .filter(|it| self.home.as_ref() != Some(it) && !it.join(".git").is_dir());
+            .filter(|it| home.as_ref() != Some(it) && !it.join(".git").is_dir());
         if let Some(path) = linked {
             if let Some(tree) = trees.iter().find(|tree| is_own(tree) && tree.path == *path) {
                 self.check(tree, trees)?;
@@ -93,7 +91,7 @@ impl Chore {
             repo.discard_work_tree(path, trash)?;
             trees.retain(|tree| tree.path != *path || path.exists());
         }
-        if let Some((home, folder)) = self.home.as_ref().zip(self.folder.as_ref()) {
+        if let Some((home, folder)) = home.as_ref().zip(self.folder.as_ref()) {
             let inside = home.join(folder);
             if let Some(tree) = trees
                 .iter()

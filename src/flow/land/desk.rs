@@ -21,12 +21,11 @@ pub(super) struct Desk<'r> {
     repo: &'r Repo,
     tip: ObjectId,
     pub layout: HarnessPolicy,
-    pub home: Option<PathBuf>,
-    /// Whether `home` has the base branch checked out.
+    /// Whether the work tree has the base branch checked out.
     pub is_checked_out: bool,
     /// As git would store them.
     pub files: Files,
-    /// As they are in `home`.
+    /// As they are in the work tree.
     on_disk: Files,
 }
 
@@ -37,7 +36,7 @@ impl<'r> Desk<'r> {
             repo: keeper.repo,
             tip: keeper.tip,
             layout: layout.clone(),
-            home: keeper.home().map(std::path::absolute).transpose()?,
+
             is_checked_out: keeper.work_tree_of(&keeper.base).is_some(),
             files: read_files(layout, |path| keeper.repo.file(keeper.tip, path))?,
             on_disk: Files::default(),
@@ -65,7 +64,7 @@ impl<'r> Desk<'r> {
     /// Where a harness file lies. Another branch's copy of a tracked file is not ours.
     fn place(&self, path: &str, tip: ObjectId) -> Result<Option<PathBuf>> {
         let is_ours = self.is_checked_out || self.repo.leaf(tip, path)?.is_none();
-        let file = self.home.as_ref().map(|home| home.join(path));
+        let file = self.repo.work_dir().map(|home| home.join(path));
         Ok(file.filter(|_| is_ours))
     }
 
@@ -103,9 +102,8 @@ impl<'r> Desk<'r> {
                 target: Target {
                     part,
                     path: path.to_owned(),
-                    // The user may keep it elsewhere, behind a link.
-                    file: file.canonicalize().unwrap_or(file),
                 },
+                file,
                 is_committed: tracked.map(|leaf| leaf.id) == Some(self.repo.blob_id(stored)?),
                 before: before.unwrap_or_default().to_vec(),
                 after,
@@ -140,6 +138,7 @@ impl<'r> Desk<'r> {
 
 pub(super) struct Rewrite {
     pub target: Target,
+    file: PathBuf,
     /// Whether `after` is what the new tip has.
     pub is_committed: bool,
     before: Vec<u8>,
@@ -149,7 +148,7 @@ pub(super) struct Rewrite {
 impl Rewrite {
     /// False if someone has edited the file meanwhile, in a way that cannot be joined with ours.
     pub fn prepare(&self, scratch: &Path) -> Result<bool> {
-        let Target { part, path, file } = &self.target;
+        let (Target { part, path }, file) = (&self.target, &self.file);
         let (before, after) = (self.target.before(scratch), self.target.after(scratch));
         let write = || {
             std::fs::write(before, &self.before)?;
@@ -166,7 +165,6 @@ impl Rewrite {
 pub(super) struct Target {
     part: Part,
     pub path: String,
-    file: PathBuf,
 }
 
 impl Target {
@@ -179,13 +177,16 @@ impl Target {
     }
 
     /// Keeps what others have written since it was read. False if the two cannot be joined.
-    pub fn write(&self, scratch: &Path) -> Result<bool> {
+    pub fn write(&self, home: &Path, scratch: &Path) -> Result<bool> {
+        // The user may keep it elsewhere, behind a link.
+        let file = home.join(&self.path);
+        let file = file.canonicalize().unwrap_or(file);
         let source = self.after(scratch);
         let Some(after) = read_if_there(&source)? else {
             return Ok(true);
         };
         let before = std::fs::read(self.before(scratch))?;
-        let now = read_if_there(&self.file)?.unwrap_or_default();
+        let now = read_if_there(&file)?.unwrap_or_default();
         let Some(joined) = harness::reconcile(self.part, &before, &now, &after) else {
             return Ok(false);
         };
@@ -195,11 +196,11 @@ impl Target {
         } else {
             files::write_whole(&draft, &joined).map(|()| &draft)?
         };
-        match files::inspect(&self.file)? {
+        match files::inspect(&file)? {
             Some(old) => std::fs::set_permissions(ready, old.permissions())?,
-            None => files::create_folder(self.file.parent().unwrap_or(scratch))?,
+            None => files::create_folder(file.parent().unwrap_or(scratch))?,
         }
-        files::rename(ready, &self.file)?;
+        files::rename(ready, &file)?;
         files::remove(&source).map(|()| true)
     }
 }

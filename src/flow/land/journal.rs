@@ -8,7 +8,7 @@
 //! The index goes first because `git commit` reads it before it takes the lock: with the branch
 //! ahead of the index, a person's commit would silently revert the landing.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -31,8 +31,7 @@ pub(super) struct Journal {
     base: String,
     old: String,
     new: String,
-    /// The work tree that has the base branch checked out.
-    work_tree: Option<PathBuf>,
+    was_checked_out: bool,
     harness: Vec<Target>,
     pub chores: Vec<Chore>,
     pub calls: Vec<Call>,
@@ -64,7 +63,7 @@ impl Journal {
             base: base.to_owned(),
             old: old.to_string(),
             new: new.to_string(),
-            work_tree: desk.home.clone().filter(|_| desk.is_checked_out),
+            was_checked_out: desk.is_checked_out,
             harness: rewrites.iter().map(|it| it.target.clone()).collect(),
             chores: Vec::new(),
             calls: Vec::new(),
@@ -77,7 +76,7 @@ impl Journal {
 
     /// `None` when no tracked file of a work tree changes.
     fn switch<'r>(&self, repo: &'r Repo) -> Result<Option<Switch<'r>>> {
-        if self.work_tree.is_none() || self.old == self.new {
+        if !self.was_checked_out || repo.work_dir().is_none() || self.old == self.new {
             return Ok(None);
         }
         let (old, new) = self.tips()?;
@@ -108,7 +107,7 @@ impl Journal {
             .map(|_| IndexLock::take(repo.git_dir(), scratch))
             .transpose()?;
         if repo.branch_tip(&self.base)? != Some(old)
-            || self.is_checked_out(repo)? != self.work_tree.is_some()
+            || self.is_checked_out(repo)? != self.was_checked_out
         {
             return Ok(Delivery::Overtaken);
         }
@@ -214,7 +213,9 @@ impl Journal {
         index_lock: Option<IndexLock>,
     ) -> Result<Finished> {
         let (scratch, mut edited) = (lock.scratch(), Vec::new());
-        if self.work_tree.is_none() || self.is_checked_out(repo)? {
+        if let Some(home) = repo.work_dir()
+            && (!self.was_checked_out || self.is_checked_out(repo)?)
+        {
             if let Some(switch) = &switch {
                 let tip = repo
                     .branch_tip(&self.base)?
@@ -222,7 +223,7 @@ impl Journal {
                 edited = switch.finish(scratch, tip)?;
             }
             for target in &self.harness {
-                edited.extend((!target.write(scratch)?).then(|| target.path.clone()));
+                edited.extend((!target.write(home, scratch)?).then(|| target.path.clone()));
             }
         }
         drop(index_lock);
@@ -241,8 +242,8 @@ impl Journal {
     }
 }
 
-/// Ends the scratch folder, unless the next run has something to finish.
-pub(super) fn close(lock: &Lock) -> Result<()> {
+/// Releases the lock. The scratch folder goes too, unless the next run has something to finish.
+pub(super) fn close(lock: Lock) -> Result<()> {
     if lock.scratch().join(JOURNAL).exists() {
         Ok(())
     } else {
@@ -258,21 +259,12 @@ pub(super) fn recover(repo: &Repo, lock: &Lock) -> Result<Vec<String>> {
     lock::clear_ref_locks(repo, since)?;
     let (path, mut notes) = (lock.scratch().join(JOURNAL), Vec::new());
     if let Some(bytes) = read_if_there(&path)? {
-        let Ok(mut journal) = serde_json::from_slice::<Journal>(&bytes) else {
+        let Ok(journal) = serde_json::from_slice::<Journal>(&bytes) else {
             bail!(
                 "{} is damaged: see that `git status` shows nothing amiss, then remove it",
                 path.display()
             );
         };
-        if journal
-            .work_tree
-            .as_ref()
-            .is_some_and(|tree| !tree.exists())
-        {
-            (journal.work_tree, journal.harness) = (None, Vec::new());
-        }
-        let home = journal.work_tree.as_deref().map(Repo::open).transpose()?;
-        let repo = home.as_ref().unwrap_or(repo);
         let index_lock = IndexLock::abandoned(repo.git_dir());
         if journal.has_moved(repo)? {
             notes = journal

@@ -16,7 +16,7 @@ use crate::flow::check::Gatekeeper;
 use crate::gate::Origin;
 use crate::gate::policy::EventsPolicy;
 use crate::harness::log::{Kind, Line};
-use crate::repo::Repo;
+use crate::repo::{Repo, WorkTree};
 
 /// How often in a row someone else may move the base between our reading and our moving it.
 const ATTEMPTS: usize = 50;
@@ -62,20 +62,26 @@ pub fn land(
             ..Summary::default()
         },
     };
-    let home = run.all(repo, wanted);
+    let home = home_elsewhere(repo, base)?;
+    let repo = home.as_ref().unwrap_or(repo);
+    let ended = run.all(repo, wanted);
     let mut summary = run.summary;
-    if let Some(lock) = lock {
-        let closed = journal::close(&lock);
-        drop(lock);
-        let home = home?;
-        closed?;
-        summary
-            .warnings
-            .extend(follow_up::make_calls(home.as_ref().unwrap_or(repo))?);
-    } else {
-        home?;
-    }
+    let Some(lock) = lock else {
+        return ended.map(|()| summary);
+    };
+    ended.and(journal::close(lock))?;
+    summary.warnings.extend(follow_up::make_calls(repo)?);
     Ok(summary)
+}
+
+/// The repository as seen from the work tree that holds the harness, if that is not `repo`'s own.
+fn home_elsewhere(repo: &Repo, base: &str) -> Result<Option<Repo>> {
+    if repo.work_dir().is_some() && repo.current_branch()?.as_deref() == Some(base) {
+        return Ok(None);
+    }
+    let trees = repo.work_trees()?;
+    let home = WorkTree::home(&trees, base);
+    home.map(|tree| Repo::open(&tree.path)).transpose()
 }
 
 /// Completes what a plain `git merge` has brought in. The branches are the user's to remove.
@@ -97,23 +103,6 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Returns the repository as the harness's work tree sees it, if that is another than `repo`'s.
-    fn all(&mut self, repo: &Repo, wanted: &Wanted) -> Result<Option<Repo>> {
-        if let Some(lock) = self.lock {
-            self.summary.warnings = journal::recover(repo, lock)?;
-        }
-        let keeper = self.keeper(repo)?;
-        let elsewhere = keeper.home().filter(|home| {
-            home.canonicalize().ok() != repo.work_dir().and_then(|it| it.canonicalize().ok())
-        });
-        let home = elsewhere.map(Repo::open).transpose()?;
-        match &home {
-            Some(home) => self.at_home(self.keeper(home)?, wanted)?,
-            None => self.at_home(keeper, wanted)?,
-        }
-        Ok(home)
-    }
-
     fn keeper<'r>(&self, repo: &'r Repo) -> Result<Gatekeeper<'r>> {
         let base = self.base;
         let missing = || {
@@ -124,8 +113,12 @@ impl Run<'_> {
         Gatekeeper::at(repo, base, repo.branch_tip(base)?.with_context(missing)?)
     }
 
-    fn at_home(&mut self, mut keeper: Gatekeeper<'_>, wanted: &Wanted) -> Result<()> {
-        let (repo, mut desk) = (keeper.repo, Desk::read(&keeper)?);
+    fn all(&mut self, repo: &Repo, wanted: &Wanted) -> Result<()> {
+        if let Some(lock) = self.lock {
+            self.summary.warnings = journal::recover(repo, lock)?;
+        }
+        let mut keeper = self.keeper(repo)?;
+        let mut desk = Desk::read(&keeper)?;
         if let Some(lock) = self.lock {
             let cleanup = cleanup::retry(&keeper, lock)?;
             if !cleanup.states.is_empty() {
@@ -166,7 +159,7 @@ impl Run<'_> {
         let mut checker = Checker::default();
         let finished = loop {
             let rewrites = desk.rewrites(chain.end().tip, &chain.end().files)?;
-            let journal = self.journal(&chain, desk, &rewrites)?;
+            let journal = self.journal(&chain, desk, &rewrites);
             if journal.chores.is_empty() {
                 break Finished::default();
             }
@@ -212,7 +205,7 @@ impl Run<'_> {
         Ok(Some(chain.steps.len()))
     }
 
-    fn journal(&self, chain: &Chain<'_>, desk: &Desk<'_>, rewrites: &[Rewrite]) -> Result<Journal> {
+    fn journal(&self, chain: &Chain<'_>, desk: &Desk<'_>, rewrites: &[Rewrite]) -> Journal {
         let mut journal = Journal::new(self.base, chain.start.tip, chain.end().tip, desk, rewrites);
         let mut events = Vec::new();
         for (candidate, step) in chain.each() {
@@ -228,14 +221,12 @@ impl Run<'_> {
                     .is_some_and(|it| !chain.keeper.policy.gates_name(it)),
                 _ => continue,
             };
-            journal.chores.push(Chore::new(
-                &chain.keeper,
-                candidate,
-                self.keep || is_spared,
-            )?);
+            journal
+                .chores
+                .push(Chore::new(&chain.keeper, candidate, self.keep || is_spared));
         }
         journal.calls = Call::all(&chain.keeper.policy.events, events);
-        Ok(journal)
+        journal
     }
 
     fn tell(&mut self, chain: &Chain<'_>, desk: &Desk<'_>, finished: Finished) {

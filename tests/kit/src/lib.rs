@@ -10,6 +10,10 @@ mod loopback;
 
 mod server;
 
+pub mod histories;
+
+pub mod subagents;
+
 mod keys;
 
 pub mod manual;
