@@ -273,6 +273,8 @@ impl<'r> Gatekeeper<'r> {
             Some(name) => name.clone(),
             None => self.local_name()?,
         };
+        // A landing resolves those in the harness.
+        let in_code = (comparison.conflicts.iter()).filter(|it| !self.policy.harness.owns(it));
         Ok(Change {
             subject: Subject {
                 repository,
@@ -283,7 +285,7 @@ impl<'r> Gatekeeper<'r> {
             },
             base_commit: self.tip.to_string(),
             merge_base: comparison.merge_base.to_string(),
-            conflicts: comparison.conflicts.clone(),
+            conflicts: in_code.cloned().collect(),
             edits,
         })
     }

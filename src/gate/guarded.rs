@@ -36,11 +36,7 @@ const HOOK_NAMES: [&str; 10] = [
 pub(super) fn judge(facts: &Facts<'_>, sheet: &mut Sheet) {
     let Facts { change, policy, .. } = facts;
     let base = &change.subject.base;
-    let conflicts: Vec<_> = change
-        .conflicts
-        .iter()
-        .filter(|path| !policy.harness.owns(path))
-        .collect();
+    let conflicts = &change.conflicts;
     if !conflicts.is_empty() {
         sheet.raise(Reason::new(
             Code::GitMergeConflict,

@@ -111,11 +111,18 @@ impl Switch<'_> {
                     }
                     Found::Folder if is_submodule(change.after) => false,
                     Found::Folder => change.after.is_some() && !self.holds_only(path, &removed)?,
+                    Found::File(_) if is_added && self.is_respelt(path, &removed) => false,
                     Found::File(found) => !self.is_known(change, &found)?,
                 };
             obstacles.extend(is_obstacle.then(|| path_text(path)));
         }
         Ok(obstacles)
+    }
+
+    /// Where case is ignored, a file that is renamed in case alone is found under its new name too.
+    fn is_respelt(&self, path: &BStr, removed: &HashSet<&BStr>) -> bool {
+        self.repo.is_on("core.ignoreCase", false)
+            && removed.iter().any(|it| it.eq_ignore_ascii_case(path))
     }
 
     fn look<'p>(&self, path: &'p BStr) -> Result<Found<'p>> {

@@ -202,7 +202,11 @@ pub(super) fn run(repo: &Repo, lock: &Lock, chores: &[Chore]) -> Result<Cleanup>
         }
     }
     let mut others = queued(repo)?;
-    others.retain(|old| chores.iter().all(|new| new.name() != old.name()));
+    others.retain(|old| {
+        chores
+            .iter()
+            .all(|new| new.keep || new.name() != old.name())
+    });
     attempt(repo, lock, chores, others)
 }
 

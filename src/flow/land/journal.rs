@@ -21,7 +21,7 @@ use super::lock::{self, Lock};
 use crate::files;
 use crate::flow::gather::read_if_there;
 use crate::repo::{IndexLock, ObjectId, Repo, Switch};
-use crate::shell::defer_interrupts;
+use crate::shell::{Deferred, defer_interrupts};
 
 const JOURNAL: &str = "journal.json";
 const OLD_INDEX: &str = "index.old";
@@ -43,6 +43,21 @@ pub(super) enum Delivery {
     Overtaken,
     /// Uncommitted work stands at these paths, and nothing was done.
     Obstructed(Vec<String>),
+}
+
+/// Keeps git out of the work tree, and Ctrl-C from leaving it locked.
+pub(super) struct Hold {
+    index: IndexLock,
+    _interrupts: Deferred,
+}
+
+impl Hold {
+    pub fn take(repo: &Repo, lock: &Lock) -> Result<Self> {
+        let _interrupts = defer_interrupts()?;
+        lock.begin()?;
+        let index = IndexLock::take(repo.git_dir(), lock.scratch())?;
+        Ok(Self { index, _interrupts })
+    }
 }
 
 #[derive(Default)]
@@ -95,6 +110,7 @@ impl Journal {
         &self,
         repo: &Repo,
         lock: &Lock,
+        hold: &mut Option<Hold>,
         rewrites: &[Rewrite],
         last_step: impl FnOnce() -> Result<()>,
     ) -> Result<Delivery> {
@@ -102,10 +118,9 @@ impl Journal {
         let switch = self.switch(repo)?;
         let _deferred = defer_interrupts()?;
         lock.begin()?;
-        let index_lock = switch
-            .as_ref()
-            .map(|_| IndexLock::take(repo.git_dir(), scratch))
-            .transpose()?;
+        if switch.is_some() && hold.is_none() {
+            *hold = Some(Hold::take(repo, lock)?);
+        }
         if repo.branch_tip(&self.base)? != Some(old)
             || self.is_checked_out(repo)? != self.was_checked_out
         {
@@ -137,6 +152,7 @@ impl Journal {
         last_step()?;
 
         files::write_whole(&scratch.join(JOURNAL), &serde_json::to_vec(self)?)?;
+        let index_lock = hold.take().map(|hold| hold.index);
         let mut moved = Ok(());
         if switch.is_some() {
             moved = files::rename(&scratch.join("index"), &repo.index_path());

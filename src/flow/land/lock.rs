@@ -10,6 +10,8 @@ use super::Progress;
 use crate::files;
 use crate::repo::Repo;
 
+const STARTED: &str = "started";
+
 /// Git holds a ref's lock for a moment, and itself gives up on one after a second at most.
 const ABANDONED_AFTER: Duration = Duration::from_secs(2);
 
@@ -54,11 +56,16 @@ impl Lock {
         &self.folder
     }
 
-    /// Starts with an empty scratch folder.
+    /// Notes that a landing is under way, and clears the scratch folder of an earlier attempt.
     pub fn begin(&self) -> Result<()> {
-        self.end()?;
         files::create_folder(&self.folder)?;
-        File::create(self.folder.join("started")).context("cannot start the landing's journal")?;
+        File::create(self.folder.join(STARTED)).context("cannot start the landing's journal")?;
+        for entry in fs::read_dir(&self.folder)? {
+            let path = entry?.path();
+            if !path.ends_with(STARTED) {
+                files::remove(&path)?;
+            }
+        }
         Ok(())
     }
 
@@ -68,7 +75,7 @@ impl Lock {
 
     /// When the landing began that did not end.
     pub fn interrupted_since(&self) -> Option<SystemTime> {
-        fs::metadata(self.folder.join("started"))
+        fs::metadata(self.folder.join(STARTED))
             .and_then(|it| it.modified())
             .ok()
     }

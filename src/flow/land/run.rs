@@ -7,7 +7,7 @@ use super::checks::Checker;
 use super::cleanup::{self, Chore, Cleanup};
 use super::desk::{Desk, Rewrite};
 use super::follow_up::{self, Call, Failures};
-use super::journal::{self, Delivery, Finished, Journal};
+use super::journal::{self, Delivery, Finished, Hold, Journal};
 use super::lock::Lock;
 use super::select::{Candidate, Chosen, select};
 use super::{Entry, Failure, Landing, Merge, Outcome, Summary, Wanted};
@@ -15,7 +15,7 @@ use crate::flow::attach;
 use crate::flow::check::Gatekeeper;
 use crate::gate::Origin;
 use crate::gate::policy::EventsPolicy;
-use crate::harness::log::{Kind, Line};
+use crate::harness::log::{self, Kind, Line};
 use crate::repo::{Repo, WorkTree};
 
 /// How often in a row someone else may move the base between our reading and our moving it.
@@ -66,6 +66,7 @@ pub fn land(
     let repo = home.as_ref().unwrap_or(repo);
     let ended = run.all(repo, wanted);
     let mut summary = run.summary;
+    summary.warnings.dedup();
     let Some(lock) = lock else {
         return ended.map(|()| summary);
     };
@@ -130,12 +131,22 @@ impl Run<'_> {
         let (candidates, settled) = select(&keeper, &desk.files, wanted)?;
         self.summary.changes = settled;
         let (mut rest, mut attempts) = (&candidates[..], 1);
+        let mut hold = None;
         loop {
-            match self.round(keeper, &desk, rest)? {
+            let has_checks = !keeper.policy.checks.commands.is_empty();
+            match self.round(keeper, &desk, rest, hold.take())? {
                 Some(taken) if taken == rest.len() => return Ok(()),
                 Some(taken) => rest = &rest[taken..],
                 None if attempts == ATTEMPTS => bail!("{} keeps changing: try again", self.base),
                 None => attempts += 1,
+            }
+            // Someone who commits faster than we build has to wait for us, though never for checks.
+            if let Some(lock) = self.lock
+                && attempts > 1
+                && desk.is_checked_out
+                && !has_checks
+            {
+                hold = Some(Hold::take(repo, lock)?);
             }
             keeper = self.keeper(repo)?;
             desk = Desk::read(&keeper)?;
@@ -148,6 +159,7 @@ impl Run<'_> {
         keeper: Gatekeeper<'_>,
         desk: &Desk<'_>,
         candidates: &[Candidate],
+        mut hold: Option<Hold>,
     ) -> Result<Option<usize>> {
         let repo = keeper.repo;
         // Git calls its hooks before it has tidied up after its own merge.
@@ -195,12 +207,16 @@ impl Run<'_> {
             } else if chain.is_outdated()? {
                 return Ok(None);
             }
-            match journal.deliver(repo, lock, &rewrites, || keep_evidence(&chain))? {
+            match journal.deliver(repo, lock, &mut hold, &rewrites, || keep_evidence(&chain))? {
                 Delivery::Done(finished) => break finished,
                 Delivery::Overtaken => return Ok(None),
-                Delivery::Obstructed(paths) => chain.avoid(&paths)?,
+                Delivery::Obstructed(paths) => {
+                    hold = hold.filter(|_| !has_checks);
+                    chain.avoid(&paths)?;
+                }
             }
         };
+        drop(hold);
         self.tell(&chain, desk, finished);
         Ok(Some(chain.steps.len()))
     }
@@ -215,10 +231,14 @@ impl Run<'_> {
                     events.push(landing.closing_event(step.after.tip, built.description.clone()));
                     !landing.is_gated || landing.past_gate.is_some()
                 }
-                Fate::AlreadyLanded { is_ours: true } => candidate
-                    .branch
-                    .as_ref()
-                    .is_some_and(|it| !chain.keeper.policy.gates_name(it)),
+                Fate::AlreadyLanded { is_ours: true } => {
+                    let Gatekeeper { policy, active, .. } = &chain.keeper;
+                    let is_a_subagents = policy.gates_name(candidate.name())
+                        || log::completes(&step.after.files, &candidate.id);
+                    !is_a_subagents
+                        || active.contains(&candidate.id)
+                        || candidate.chosen == Chosen::AsOpen
+                }
                 _ => continue,
             };
             journal

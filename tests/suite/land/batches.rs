@@ -99,6 +99,8 @@ fn a_squash_is_one_commit_and_keeps_the_branchs_commits() {
         outcomes(&repo, &["--all"]),
         "A-1 already_landed, A-2 landed"
     );
+    assert_eq!(repo.rev("agent/A-1"), head);
+    land(&repo, &["A-1"]).exits(0);
     assert_eq!(
         repo.git(&["rev-list", "--count", &format!("{base}..main")]),
         "2"

@@ -46,7 +46,8 @@ fn every_format_of_objects_refs_and_index() {
 #[test]
 fn a_sparse_checkout_stays_sparse() {
     let repo = made_by("git init", "shop");
-    repo.sh("git sparse-checkout set --sparse-index src .EnjoyHarness .subharness");
+    repo.sh("git config advice.sparseIndexExpanded false
+        git sparse-checkout set --sparse-index src .EnjoyHarness .subharness");
     lands(&repo);
     assert_eq!(repo.sh("ls; ls src"), "src\nFEAT-1.py\n");
 }
