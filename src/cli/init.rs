@@ -14,7 +14,7 @@ use crate::reviewers::Tool;
 /// Write and commit the policy and the workflows, and install the hooks
 #[derive(clap::Args)]
 #[command(
-    after_help = "It is safe to repeat: it only adds to a policy, and keeps a workflow that you have edited.
+    after_help = "It is safe to repeat: it adds to a policy only what you ask for, and keeps a workflow that you have edited.
 
 Examples:
   countersign init
@@ -96,6 +96,7 @@ pub fn run(args: Args) -> Result<Exit> {
             report_only: args.report_only,
         },
         workflows: !args.no_workflows,
+        has_remote: !repo.gix().remote_names().is_empty(),
         uses: args.uses,
         force: args.force,
     };

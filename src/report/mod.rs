@@ -22,7 +22,7 @@ pub use json::{json, write_json};
 pub use links::Links;
 pub use markdown::{COMMENT_BYTES, MARKER, comment, job_summary, markdown};
 pub use notices::{InlineComment, inline_comments, mention};
-pub use overview::{Overview, Unjudged, overview};
+pub use overview::{Holdup, NO_CHANGE_HINT, Overview, Unjudged, overview};
 pub use sarif::sarif;
 pub use terminal::{terminal, terminal_brief};
 pub use verdict::{headline, next_step};

@@ -1,5 +1,6 @@
 //! Every open change on one screen.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::{Serialize, Serializer};
@@ -12,12 +13,24 @@ use crate::review::{Scope, clip};
 
 const WIDEST_REASON: usize = 90;
 
+pub const NO_CHANGE_HINT: &str = "A branch becomes one by commits under a name such as agent/NAME, \
+    or by `countersign record BRANCH`.";
+
 #[derive(Serialize)]
 pub struct Overview {
     pub base: String,
     #[serde(serialize_with = "as_reports")]
     pub changes: Vec<Judgement>,
+    /// By branch, why a change that passes would not land yet.
+    pub holdups: BTreeMap<String, Holdup>,
     pub errors: Vec<Unjudged>,
+}
+
+#[derive(Serialize)]
+pub struct Holdup {
+    pub code: String,
+    pub message: String,
+    pub next: String,
 }
 
 #[derive(Serialize)]
@@ -34,15 +47,16 @@ pub fn overview(overview: &Overview) -> String {
     let Overview {
         base,
         changes,
+        holdups,
         errors,
     } = overview;
     let base = defuse::line(base);
     if changes.is_empty() && errors.is_empty() {
-        return format!("No change is open against {base}.\n");
+        return format!("No change is open against {base}. {NO_CHANGE_HINT}\n");
     }
     let rows: Vec<_> = changes
         .iter()
-        .map(|it| (it.verdict.decision(), cells(it)))
+        .map(|it| (it.verdict.decision(), cells(it, holdups)))
         .collect();
     let width = |column: usize| {
         rows.iter()
@@ -70,8 +84,12 @@ pub fn overview(overview: &Overview) -> String {
     }
     let count = |decision| rows.iter().filter(|(it, _)| *it == decision).count();
     let [pass, wait, block] = [Decision::Pass, Decision::Wait, Decision::Block].map(count);
-    let next = if pass > 0 {
+    let next = if pass > holdups.len() {
         "countersign land --all"
+    } else if changes.iter().any(|it| !it.due_reviewers.is_empty()) {
+        "countersign record --all"
+    } else if pass > 0 {
+        "countersign land BRANCH --dry-run"
     } else {
         "countersign check BRANCH"
     };
@@ -83,7 +101,7 @@ pub fn overview(overview: &Overview) -> String {
 }
 
 /// The branch, its open findings, and what it waits for.
-fn cells(judgement: &Judgement) -> [String; 3] {
+fn cells(judgement: &Judgement, holdups: &BTreeMap<String, Holdup>) -> [String; 3] {
     let branch = judgement
         .change
         .as_ref()
@@ -100,7 +118,9 @@ fn cells(judgement: &Judgement) -> [String; 3] {
     };
     let causes = verdict::causes(judgement);
     let why = match causes.as_slice() {
-        [] => "Ready to land.".to_owned(),
+        [] => holdups.get(branch).map_or("Ready to land.".into(), |it| {
+            clip(&it.message, WIDEST_REASON).into()
+        }),
         [only] => clip(&only.why(), WIDEST_REASON).into(),
         [first, rest @ ..] => format!("{} (+{})", clip(&first.why(), WIDEST_REASON), rest.len()),
     };

@@ -15,6 +15,13 @@ use wait_timeout::ChildExt;
 
 pub use interrupt::{Deferred, defer_interrupts, interrupted};
 
+/// Whether the shell would find this program.
+pub fn is_on_path(program: &str) -> bool {
+    let names = [program, &format!("{program}{}", env::consts::EXE_SUFFIX)];
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).any(|dir| names.iter().any(|name| dir.join(name).is_file()))
+}
+
 /// How long a command may run when nobody says otherwise.
 pub const DEFAULT_LIMIT: Duration = Duration::from_secs(30 * 60);
 

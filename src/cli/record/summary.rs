@@ -82,7 +82,7 @@ impl Summary {
 
     pub fn print(&self) -> Result<()> {
         if self.changes.is_empty() {
-            return output::print("No change is open.\n");
+            return output::print(&format!("No change is open. {}\n", report::NO_CHANGE_HINT));
         }
         for (branch, entry) in &self.changes {
             if let Some(error) = &entry.error {

@@ -23,6 +23,7 @@ const WORKFLOWS: &str = ".github/workflows";
 pub struct Options {
     pub policy: Wanted,
     pub workflows: bool,
+    pub has_remote: bool,
     /// The action's `OWNER/NAME@VERSION`. By default, the one that the workflow already uses.
     pub uses: Option<String>,
     /// Replace a workflow even if someone has edited it.
@@ -116,6 +117,11 @@ impl Draft {
             }
             let (path, text) = (path.to_owned(), stamp::stamped(&text).into_bytes());
             self.files.push(File { path, state, text });
+        }
+        if uses == DEFAULT_USES && !options.has_remote {
+            let note = "The workflows are for GitHub. Once there is a remote, `countersign init` says what they need.";
+            self.notes.push(note.into());
+            return Ok(());
         }
         if uses == DEFAULT_USES {
             self.notes.push(

@@ -9,7 +9,6 @@ use super::merging::{Joined, State, join};
 use super::select::{Candidate, Chosen};
 use super::{Failure, Landing, Progress, readiness};
 use crate::flow::check::{Case, Checked, Gatekeeper, Request};
-use crate::gate::Code;
 use crate::gate::policy::{FILE_NAME, MergeMethod};
 use crate::harness::{Files, Part};
 use crate::repo::{ObjectId, evidence, path_text};
@@ -191,7 +190,10 @@ impl<'a> Chain<'a> {
             false => std::mem::take(&mut overruled),
         };
         if !by_git {
-            failures.splice(..0, self.unready(&checked, &landing, is_feature)?);
+            failures.splice(
+                ..0,
+                readiness::unready(keeper, &checked, &landing, is_feature)?,
+            );
         }
         let unchanged = Joined {
             tree: repo.tree_of(state.tip)?,
@@ -277,27 +279,6 @@ impl<'a> Chain<'a> {
             Some(onto) => Gatekeeper::at(keeper.repo, &keeper.base, onto)?.judge(request),
             None => keeper.judge(request),
         }
-    }
-
-    fn unready(
-        &self,
-        checked: &Checked,
-        landing: &Landing,
-        is_feature: bool,
-    ) -> Result<Vec<Failure>> {
-        let mut obstacles = Vec::new();
-        if is_feature {
-            obstacles.extend(readiness::unreported(&self.keeper, checked)?);
-        }
-        if let Some(branch) = &landing.branch
-            && !checked.judgement.verdict.has(Code::NotGated)
-        {
-            obstacles.extend(readiness::uncommitted(&self.keeper, branch, &landing.id)?);
-        }
-        Ok(obstacles
-            .into_iter()
-            .map(|it| it.explain(landing))
-            .collect())
     }
 
     fn merge(&self, head: ObjectId) -> Result<Result<Joined, Obstacle>> {

@@ -2,14 +2,46 @@
 
 use anyhow::Result;
 
+use super::desk::Desk;
 use super::failure::Obstacle;
+use super::{Failure, Landing};
 use crate::flow::check::{Checked, Gatekeeper};
 use crate::flow::gather::read_if_there;
 use crate::gate::{Code, RESULT_FILE};
 use crate::harness::{self, Status};
 
+/// What would hold up this change, though the gate passes it.
+pub fn holdup(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Failure>> {
+    let landing = Landing::of(checked);
+    let is_feature = landing.is_feature(&Desk::read(keeper)?.files);
+    Ok(unready(keeper, checked, &landing, is_feature)?
+        .into_iter()
+        .next())
+}
+
+pub(super) fn unready(
+    keeper: &Gatekeeper<'_>,
+    checked: &Checked,
+    landing: &Landing,
+    is_feature: bool,
+) -> Result<Vec<Failure>> {
+    let mut obstacles = Vec::new();
+    if is_feature {
+        obstacles.extend(unreported(keeper, checked)?);
+    }
+    if let Some(branch) = &landing.branch
+        && !checked.judgement.verdict.has(Code::NotGated)
+    {
+        obstacles.extend(uncommitted(keeper, branch, &landing.id)?);
+    }
+    Ok(obstacles
+        .into_iter()
+        .map(|it| it.explain(landing))
+        .collect())
+}
+
 /// What the subagent's report lacks, for a change that is a feature.
-pub(super) fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Obstacle>> {
+fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Obstacle>> {
     let Checked { case, judgement } = checked;
     let (layout, id) = (&keeper.policy.harness, &case.harness.id);
     let folders = keeper.folders(&case.change.subject.branch, id);
@@ -39,11 +71,7 @@ pub(super) fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<O
 }
 
 /// What lies uncommitted in the branch's work tree, and so would not land.
-pub(super) fn uncommitted(
-    keeper: &Gatekeeper<'_>,
-    branch: &str,
-    id: &str,
-) -> Result<Option<Obstacle>> {
+fn uncommitted(keeper: &Gatekeeper<'_>, branch: &str, id: &str) -> Result<Option<Obstacle>> {
     let Some(tree) = keeper.work_tree_of(branch).filter(|it| it.path.exists()) else {
         return Ok(None);
     };

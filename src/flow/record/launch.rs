@@ -105,6 +105,12 @@ pub(super) fn launch(
         Some(checks) => launcher.reviews(checks)?,
         None => Vec::new(),
     };
+    if let Some(path) = launcher.workspace.as_ref().and_then(Workspace::left_behind) {
+        tell(Event::Note(format!(
+            "{}: {path} appeared during the run, and holds up `land`: ignore, commit or remove it",
+            job.branch()
+        )));
+    }
     Ok(Launched {
         folder: launcher.logs.folder,
         checks: checks.unwrap_or_default(),

@@ -12,6 +12,7 @@ use crate::gate::policy::{FILE_NAME, Key};
 use crate::gate::{Code, Judgement, Origin, Policy};
 use crate::repo::ObjectId;
 use crate::reviewers::{self, Kind, Output};
+use crate::shell;
 
 /// What the user asks for, on every change that the command covers.
 #[derive(Debug, Default)]
@@ -245,6 +246,14 @@ impl Planner<'_> {
             reviewer.source.is_none() || fold(name) != CHECKS_ONLY,
             "`{CHECKS_ONLY}` names the record that holds only checks: give the reviewer another name"
         );
+        // Its record would hold the change up, even after the agent was taken off the policy.
+        if let Some(agent) = reviewer.preset().filter(|it| !shell::is_on_path(it.name)) {
+            bail!(
+                "{} is not on PATH: install it with `{}`",
+                agent.name,
+                agent.install
+            );
+        }
         if let (Some(Source::Saved(bytes)), None) = (&reviewer.source, reviewer.kind) {
             let kind = reviewers::infer(Output {
                 stdout: &String::from_utf8_lossy(bytes),

@@ -91,6 +91,13 @@ impl Reviewer {
         }
     }
 
+    /// The agent whose own command line this reviewer runs.
+    pub fn preset(&self) -> Option<&'static Preset> {
+        let is_run =
+            |it: &&Preset| matches!(&self.source, Some(Source::Command(own)) if own == it.command);
+        PRESETS.iter().find(is_run)
+    }
+
     pub fn runs_a_command(&self) -> bool {
         matches!(self.source, Some(Source::Command(_)))
     }

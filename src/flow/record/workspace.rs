@@ -16,6 +16,8 @@ pub struct Workspace<'a> {
     job: &'a Job,
     harness: &'a HarnessPolicy,
     checkout: Checkout,
+    /// It is the branch's own work tree.
+    is_own: bool,
     /// What git calls edited even in a new checkout, such as files committed with the wrong line ends.
     edited_before: BTreeSet<String>,
 }
@@ -35,6 +37,7 @@ impl<'a> Workspace<'a> {
                 job,
                 harness: &policy.harness,
                 checkout: Checkout::existing(tree, job.case.head)?,
+                is_own: true,
                 edited_before: BTreeSet::new(),
             };
             let mut stray = workspace.checkout.untracked()?;
@@ -62,6 +65,7 @@ impl<'a> Workspace<'a> {
         Ok(Self {
             job,
             harness: &policy.harness,
+            is_own: false,
             edited_before: checkout.edited()?,
             checkout,
         })
@@ -78,6 +82,14 @@ impl<'a> Workspace<'a> {
             .env("COUNTERSIGN_BRANCH", &change.subject.branch)
             .env("COUNTERSIGN_HEAD", &change.subject.head)
             .env("COUNTERSIGN_MERGE_BASE", &change.merge_base)
+    }
+
+    /// A file that has appeared in the branch's own work tree, where `land` takes it for unfinished work.
+    pub fn left_behind(&self) -> Option<String> {
+        let untracked = self.is_own.then(|| self.checkout.untracked())?.ok()?;
+        untracked
+            .into_iter()
+            .find(|path| self.harness.is_source(path))
     }
 
     /// Why what ran here says nothing about the commit, if the files changed under it.

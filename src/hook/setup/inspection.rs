@@ -1,6 +1,5 @@
 //! Whether the hooks are in place and would fire.
 
-use std::env;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use super::slot::{self, State};
 use super::{BASE, PROGRAM, hooks_for, slots};
 use crate::hook::Hook;
 use crate::repo::{Repo, USUAL_BASES, WorkTree};
+use crate::shell;
 
 const REINSTALL: &str = "Run `countersign hooks install`.";
 
@@ -72,11 +72,8 @@ fn faults(repo: &Repo, folder: &Folder, hooks: &[Hook]) -> Result<Vec<Problem>> 
             messages.push(format!("The hooks do not know that {base} is the base."));
         }
     }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let name = format!("countersign{}", env::consts::EXE_SUFFIX);
-    let on_path = env::split_paths(&path).map(|dir| dir.join(&name));
-    let mut places = on_path.chain(repo.config(PROGRAM).map(PathBuf::from));
-    if !places.any(|place| place.is_file()) {
+    let installer = repo.config(PROGRAM).map(PathBuf::from);
+    if !shell::is_on_path("countersign") && !installer.is_some_and(|it| it.is_file()) {
         messages.push("The hooks cannot find the countersign program.".into());
     }
     Ok((messages.into_iter().map(|it| problem(it, REINSTALL))).collect())

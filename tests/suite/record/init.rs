@@ -153,3 +153,11 @@ fn a_refusal_writes_nothing() {
         .exits(3)
         .says("not in a git repository");
 }
+
+#[test]
+fn what_the_workflows_need_is_said_once_there_is_a_remote() {
+    let repo = project("");
+    assert!(!init(&repo, &[]).exits(0).stdout.contains("--uses"));
+    repo.git(&["remote", "add", "origin", "../origin.git"]);
+    init(&repo, &[]).exits(0).says("--uses");
+}

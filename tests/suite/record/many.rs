@@ -74,3 +74,18 @@ fn the_commands_are_those_of_the_base_branch() {
     repo.git(&["switch", "-q", BRANCH]);
     repo.countersign(&["record"]).exits(2);
 }
+
+#[test]
+fn status_knows_the_next_step_and_what_holds_up_a_pass() {
+    let repo = project(&policy("touch cache.tmp"));
+    repo.git(&["worktree", "add", "-q", "../work", BRANCH]);
+    let status = || repo.countersign(&["status"]).exits(0);
+    status().says("Next: countersign record --all");
+    let run = repo.countersign(&["record", "--all"]).exits(0);
+    run.says("cache.tmp appeared during the run");
+    status().says("uncommitted work in cache.tmp");
+    std::fs::remove_file(repo.path("../work/cache.tmp")).unwrap();
+    status()
+        .says("Ready to land.")
+        .says("Next: countersign land --all");
+}

@@ -145,3 +145,15 @@ fn every_agent_reviews_from_its_workflow_step() {
     Run::of(job.envs(variables).env("COUNTERSIGN_SIGNING_KEY", "")).exits(0);
     assert_eq!(verdict(&repo), "pass");
 }
+
+#[test]
+fn an_agent_that_is_not_installed_leaves_no_record() {
+    let repo = project("[reviewers.codex]\ntool = 'codex'\n");
+    let only_git = "mkdir ../bin; ln -s \"$(command -v git)\" ../bin";
+    Run::of(repo.command("sh").args(["-ec", only_git])).exits(0);
+    let mut record = repo.countersign_command(&["record", "--all"]);
+    Run::of(record.env("PATH", repo.path("../bin")))
+        .exits(2)
+        .says("codex is not on PATH: install it with `npm install");
+    assert!(!has_evidence(&repo));
+}
