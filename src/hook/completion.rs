@@ -38,14 +38,22 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
     let Some(note) = read_if_there(&path)? else {
         return Ok(Vec::new());
     };
-    files::remove(&path)?;
     let base = repo.base_branch(None)?;
+    // A rebase, which runs the hooks too, fails if the base moves under it.
+    if repo.current_branch()?.is_none() {
+        return Ok(Vec::new());
+    } else if is_harness_stashed(repo, &base)? {
+        let report = "countersign: git has stashed your edits of the harness, so its update waits \
+                      for your next commit, or for `countersign land BRANCH`.";
+        return Ok(vec![report.into()]);
+    }
+    files::remove(&path)?;
     let tip = repo.branch_tip(&base)?.context("the base branch is gone")?;
     let note = String::from_utf8_lossy(&note);
     let (mut merges, mut reports) = (Vec::new(), Vec::new());
     for (new, merge) in note.lines().filter_map(|line| parse(repo, line)) {
         // Another hook may have refused the move that we let through.
-        if !repo.is_ancestor(new, tip)? {
+        if !repo.is_ancestor(new, tip)? && !repo.is_ancestor(merge.head, tip)? {
             continue;
         }
         match left_out(&Gatekeeper::at(repo, &base, merge.onto)?, &merge, new)? {
@@ -64,6 +72,21 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
         reports.extend(has_news.then(|| land::report(&summary)));
     }
     Ok(reports)
+}
+
+/// `git merge --autostash` puts the edits back after its hook, where they would conflict with ours.
+fn is_harness_stashed(repo: &Repo, base: &str) -> Result<bool> {
+    let Some(stash) = repo.resolve("MERGE_AUTOSTASH")? else {
+        return Ok(false);
+    };
+    let Some(&head) = repo.commit_info(stash)?.parents.first() else {
+        return Ok(false);
+    };
+    let layout = Gatekeeper::open(repo, Some(base))?.policy.harness;
+    let edits = repo.changed_files(head, stash)?;
+    Ok(edits
+        .iter()
+        .any(|it| layout.owns(&path_text(it.path.as_ref()))))
 }
 
 /// A file that a plain merge would have changed and `new` has not, as after `git merge -s ours`.

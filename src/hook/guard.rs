@@ -103,7 +103,7 @@ impl<'r> Guard<'r> {
             if outcome.restore.is_some() {
                 staged::remember_refused(self.repo, arrivals.map(|it| it.head))?;
             }
-        } else if is_checked_out {
+        } else if is_checked_out || self.repo.operation_on(&self.base)?.is_some() {
             staged::forget_refused(self.repo)?;
             completion::expect(self.repo, new, arrivals.filter(|it| !it.was_held))?;
         }

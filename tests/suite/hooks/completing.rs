@@ -74,3 +74,21 @@ fn a_merge_that_leaves_the_code_out_completes_nothing() {
     repo.countersign(&["land", "agent/F1"]).exits(0);
     assert_eq!(completions(&repo, "F1"), 1);
 }
+
+#[test]
+fn the_update_waits_while_it_would_get_in_gits_way() {
+    let repo = sandbox().repo("shop");
+    repo.add_harness(&["F1", "F2"]);
+    add_features(&repo, &["F1", "F2"]);
+    repo.commit("Mine", &[("mine.md", "Mine\n")]);
+    install(&repo);
+    let rebases =
+        "git rebase agent/F1; git rebase --force-rebase HEAD~; git commit --allow-empty -m A";
+    shell(&repo, rebases).exits(0);
+    assert_eq!(completions(&repo, "F1"), 1);
+
+    let merge = format!("echo Mine >> {LOG}; git merge --autostash agent/F2");
+    shell(&repo, &merge).exits(0).says("Applied autostash");
+    repo.git(&["commit", "-am", "Log"]);
+    assert_eq!(completions(&repo, "F2"), 1);
+}
