@@ -156,9 +156,7 @@ pub fn uninstall(repo: &Repo) -> Result<Removed> {
     }
     config().args(["--remove-section", SECTION]).output()?;
 
-    let linked = fs::read_dir(repo.common_dir().join("worktrees"));
-    let linked = linked.into_iter().flatten().flatten().map(|it| it.path());
-    for git_dir in linked.chain([repo.common_dir().to_owned()]) {
+    for git_dir in repo.git_dirs() {
         files::remove(&git_dir.join(completion::MERGED_FILE))?;
         files::remove(&git_dir.join(staged::REFUSED_FILE))?;
     }
