@@ -16,6 +16,7 @@ repos:
         entry: sh -c 'echo ran >> ../theirs.log'
         language: system
         stages: [pre-push]
+        pass_filenames: false
         always_run: true
 ";
 
