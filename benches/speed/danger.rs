@@ -4,20 +4,20 @@ use std::env;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
+use countersign_kit::without_network;
+
 use crate::measure::find_program;
 use crate::project::Project;
 
 /// Runs this program again in a new network namespace, if one can be made here.
 pub fn rerun_without_network(flag: &str) -> Option<ExitCode> {
-    let namespace = || {
-        let mut unshare = Command::new("unshare");
-        unshare.args(["--net", "--map-root-user", "sh", "-c"]);
-        unshare.args([r#"ip link set lo up && exec "$@""#, "sh"]);
-        unshare
-    };
-    let probe = namespace().arg("true").output().ok();
+    let probe = without_network().arg("true").output().ok();
     probe.filter(|it| it.status.success())?;
-    let status = namespace().args(env::args_os()).arg(flag).status().unwrap();
+    let status = without_network()
+        .args(env::args_os())
+        .arg(flag)
+        .status()
+        .unwrap();
     Some(ExitCode::from(u8::from(!status.success())))
 }
 

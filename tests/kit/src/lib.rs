@@ -28,7 +28,7 @@ pub mod scenarios;
 
 pub use deployment::Deployment;
 
-pub use loopback::{http_agent, http_get};
+pub use loopback::{http_agent, http_get, without_network};
 
 pub use server::{Server, eventually};
 

@@ -3,11 +3,10 @@
 mod install;
 mod road;
 
-use std::process::Command;
 use std::{env, fs, thread};
 
 use countersign_kit::github::{GitHub, Hosted};
-use countersign_kit::{Run, WorkTree};
+use countersign_kit::{Run, WorkTree, without_network};
 
 const HOME: &str = "acme/countersign";
 const USES: &str = "acme/countersign@v1";
@@ -28,10 +27,8 @@ fn offline(test: impl FnOnce()) {
         assert!(routes.lines().count() <= 1, "there is a way out:\n{routes}");
         return test();
     }
-    let mut again = Command::new("unshare");
+    let mut again = without_network();
     again
-        .args(["--net", "--map-root-user", "sh", "-c"])
-        .args([r#"ip link set lo up && exec "$@""#, "sh"])
         .arg(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap()])
         .env(INSIDE, "1");
@@ -94,10 +91,9 @@ impl Project {
     fn release(&self) -> String {
         let folder = self.work.sandbox.dir("release");
         folder.write("countersign", self.launcher());
-        let pack = format!(
-            "chmod +x countersign && tar -czf {ARCHIVE} countersign && sha256sum {ARCHIVE} >{ARCHIVE}.sha256"
-        );
-        Run::of(folder.command("sh").args(["-c", &pack])).exits(0);
+        let pack = r#"chmod +x countersign && "$0" ./countersign x86_64-unknown-linux-gnu ."#;
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/package");
+        Run::of(folder.command("sh").args(["-c", pack, script])).exits(0);
         let version = env!("CARGO_PKG_VERSION");
         let path = format!("/{HOME}/releases/download/v{version}/{ARCHIVE}");
         for suffix in ["", ".sha256"] {

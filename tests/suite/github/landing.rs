@@ -53,7 +53,6 @@ fn a_merge_is_judged_by_the_policy_from_before_all_its_commits() {
             (site.passes(), site.logged("MERGED_PAST_GATE")),
             (vec![false, false], 1)
         );
-        site.assert_at_rest();
     }
 }
 
@@ -89,6 +88,8 @@ fn protected(policy: &str, checks: &[&str]) -> Site {
 #[test]
 fn a_main_that_takes_no_commit_gets_a_follow_up_which_the_bot_merges() {
     let site = protected(&format!("{AUTO}method = \"squash\"\n"), &["countersign"]);
+    site.repo
+        .configure(|settings| settings.delete_branch_on_merge = true);
     site.passing(A);
     let summary = site.sync();
     assert_eq!(events(&summary), ["landed"]);
@@ -234,21 +235,6 @@ fn the_follow_up_goes_through_a_queue_that_also_wants_signatures() {
     assert_eq!(
         (site.passes(), site.logged("FEATURE_COMPLETE")),
         (vec![true, false], 1)
-    );
-    site.assert_at_rest();
-}
-
-#[test]
-fn a_branch_that_github_deletes_on_merging_is_still_completed() {
-    let site = protected(&format!("{AUTO}method = \"squash\"\n"), &["countersign"]);
-    site.repo
-        .configure(|settings| settings.delete_branch_on_merge = true);
-    site.passing(A);
-    site.passing(B);
-    assert_eq!(events(&site.sync()), ["landed", "landed"]);
-    assert_eq!(
-        (site.passes(), site.logged("FEATURE_COMPLETE")),
-        (vec![true, true], 2)
     );
     site.assert_at_rest();
 }

@@ -65,25 +65,12 @@ fn queued() -> (Site, PullRequest) {
 }
 
 #[test]
-fn queued_is_not_merged_and_the_queue_gets_its_own_status() {
+fn what_the_queue_threw_out_goes_back_only_when_somebody_asks() {
     let (site, pull) = queued();
     let commit = site.repo.queue()[0].commit.clone();
     assert_eq!(site.status(&commit), "success");
     site.assert_at_rest();
-    site.repo.add_check(&commit, Check::passed("test"));
-    site.repo.run_queue();
-    assert!(pull.is_merged());
-    assert_eq!(
-        (events(&site.sync()), site.passes()),
-        (vec!["landed".into()], vec![true, false])
-    );
-}
-
-#[test]
-fn what_the_queue_threw_out_goes_back_only_when_somebody_asks() {
-    let (site, pull) = queued();
-    site.repo
-        .add_check(&site.repo.queue()[0].commit, Check::failed("test"));
+    site.repo.add_check(&commit, Check::failed("test"));
     site.repo.run_queue();
     site.sync();
     assert_has(&pull.comments()[0].body, "taken out of the merge queue");

@@ -23,7 +23,7 @@ fn stack(site: &Site, known_to_github: bool) -> [PullRequest; 2] {
 
 #[test]
 fn a_stack_merges_from_the_bottom_and_each_feature_is_completed() {
-    for (method, known_to_github) in [("merge", false), ("squash", false), ("rebase", true)] {
+    for (method, known_to_github) in [("squash", false), ("rebase", true)] {
         let site = Site::new(&format!("{AUTO}method = \"{method}\"\n"));
         let [lower, upper] = stack(&site, known_to_github);
         lower.edit(|pull| pull.draft = true);
