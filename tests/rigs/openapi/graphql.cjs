@@ -15,6 +15,10 @@ const { collectSubfields } = require("graphql/execution/collectFields");
 const modules = /** @type {string} */ (process.env.NODE_PATH);
 const schema = graphql.buildClientSchema(require(join(modules, "@octokit/graphql-schema/schema.json")));
 
+// GitHub answers with ids beyond 32 bits in fields of type Int, such as a check run's databaseId.
+const serializeInt = graphql.GraphQLInt.serialize;
+graphql.GraphQLInt.serialize = (value) => (Number.isSafeInteger(value) ? Number(value) : serializeInt(value));
+
 /** @type {Map<string, {document: graphql.DocumentNode, errors: readonly Error[]}>} */
 const documents = new Map();
 
