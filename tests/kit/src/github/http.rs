@@ -1,6 +1,7 @@
 //! Requests, replies, and the record of both.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -16,6 +17,8 @@ pub struct Request {
     /// `Null` when there is none, or it is not JSON.
     pub body: Value,
     pub(super) door: Door,
+    /// Finding this out means parsing a GraphQL document, and it is asked often.
+    pub(super) mutates: OnceLock<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,9 +57,10 @@ impl Request {
     pub fn is_write(&self) -> bool {
         match self.door {
             Door::Git => self.path.ends_with("/git-receive-pack"),
-            Door::GraphQl => self
-                .graphql()
-                .is_some_and(|text| super::graphql::mutates(text, self.text("operationName"))),
+            Door::GraphQl => *self.mutates.get_or_init(|| {
+                let mutates = |text| super::graphql::mutates(text, self.text("operationName"));
+                self.graphql().is_some_and(mutates)
+            }),
             Door::Download => false,
             Door::Rest | Door::Web => self.method != "GET" && self.path.starts_with("/repos/"),
         }

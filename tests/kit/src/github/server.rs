@@ -144,6 +144,7 @@ impl Shared {
             headers: headers.collect(),
             body: serde_json::from_slice(body).unwrap_or_default(),
             door,
+            mutates: Default::default(),
         }
     }
 
