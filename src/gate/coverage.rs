@@ -30,7 +30,10 @@ pub(super) fn judge(records: &[Sifted<'_>], facts: &Facts<'_>, sheet: &mut Sheet
     };
     let missed = unreviewed(fresh(), facts);
     let branch = &facts.change.subject.branch;
-    let next = format!("Review it: `countersign record {branch}`.");
+    let next = format!(
+        "Review it: `countersign record {branch}{}`.",
+        facts.push_flag()
+    );
     let ever_attached = facts
         .evidence
         .items()
@@ -132,8 +135,9 @@ pub(super) fn judge_reviewers(
             name,
             format!("The required reviewer {name} has not reported on {what}."),
             format!(
-                "Run `countersign record {} --reviewer {name}{signed}`.",
-                facts.change.subject.branch
+                "Run `countersign record {} --reviewer {name}{signed}{}`.",
+                facts.change.subject.branch,
+                facts.push_flag()
             ),
         ));
     }

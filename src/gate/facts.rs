@@ -21,6 +21,16 @@ pub struct Facts<'a> {
     pub remembered: &'a BTreeSet<String>,
 }
 
+impl Facts<'_> {
+    /// What a suggested command needs, so that its evidence reaches whoever is judging.
+    pub(super) fn push_flag(&self) -> &'static str {
+        match self.forge {
+            Some(forge) if !forge.from_fork => " --push",
+            _ => "",
+        }
+    }
+}
+
 /// What only a forge knows about a pull request.
 #[derive(Debug, Clone, Default)]
 pub struct ForgeFacts {

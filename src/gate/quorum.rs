@@ -387,7 +387,10 @@ fn explain(
             sheet.raise_from(&read.item, reason);
         }
     }
-    let vote = |who: &str| format!("Get a vote from {who}: `countersign vote {branch}`.");
+    let vote = |who: &str| {
+        let options = format!("--reviewer NAME --vote --sign KEY{}", facts.push_flag());
+        format!("Get a vote from {who}: `countersign record {branch} {options}`.")
+    };
     let approvals = tally.approval_providers;
     let (code, message, next) = match (tally.ruling, &tally.third_review) {
         (Ruling::Vetoed, _) => (

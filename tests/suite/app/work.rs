@@ -143,6 +143,12 @@ fn pushed_ballots_land_a_change_with_no_webhook_and_no_sweep() {
         ];
         work.countersign(&vote).exits(0);
     };
+    let advice = &pull.comments()[0].body;
+    assert!(
+        advice.contains("`countersign record agent/FEAT-1 --push`")
+            && advice.contains("--sign KEY --push`"),
+        "{advice}"
+    );
     approve("claude");
     assert!(eventually(|| pull.comments()[0].body.contains("Sound")));
     assert!(!pull.is_merged());
