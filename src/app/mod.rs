@@ -111,6 +111,7 @@ fn router(service: Arc<Service>) -> Router {
         .route("/webhook", post(webhook::receive))
         .route("/healthz", get("ok\n"))
         .route("/metrics", get(metrics))
+        .fallback((StatusCode::NOT_FOUND, "deliveries go to /webhook\n"))
         .with_state(service)
 }
 

@@ -47,7 +47,9 @@ fn report(survey: &Survey) {
         tracing::error!(error = loggable(error), "cannot list repositories");
     }
     if survey.errors.is_empty() {
-        tracing::info!(repositories = survey.repositories.len(), "listed");
+        let hint = "none to look after yet: install the App on a repository";
+        let note = survey.repositories.is_empty().then_some(hint);
+        tracing::info!(repositories = survey.repositories.len(), note, "listed");
         metrics::set(&METRICS.repositories, survey.repositories.len());
     }
     let outcome = if survey.errors.is_empty() {

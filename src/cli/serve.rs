@@ -130,7 +130,7 @@ fn secret() -> Result<SecretString> {
         .ok()
         .filter(|secret| !secret.trim().is_empty());
     let secret = secret.with_context(|| {
-        format!("{SECRET} is not set: give it the webhook's secret, without which anybody could send deliveries")
+        format!("{SECRET} is not set: give it the webhook's secret, without which anybody could send deliveries. `countersign register` saves it in countersign-app.env")
     })?;
     Ok(secret.trim_end_matches(['\r', '\n']).into())
 }

@@ -127,6 +127,8 @@ fn the_signature_is_checked_before_the_body_is_parsed() {
         200
     );
     assert_eq!(server.metric(r#"deliveries_total{outcome="unsigned"}"#), 5);
+    assert!(http_get(&server.url).unwrap().1.contains("/webhook"));
+    server.await_log("install the App");
     assert_eq!(
         http_get(&format!("{}/healthz", server.url)),
         Some((200, "ok\n".into()))
