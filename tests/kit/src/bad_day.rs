@@ -10,7 +10,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::github::{APP_BOT, App, Check, Delivery, Fault, GitHub, Hosted, Phase, Pull, Request};
+use crate::github::{
+    APP_BOT, App, Check, Delivery, Fault, GitHub, Hosted, Phase, Protection, Pull, Request,
+};
 use crate::{Deployment, Sandbox, Server, eventually};
 
 const GOOD: [&str; 2] = ["FEAT-2", "FEAT-3"];
@@ -24,6 +26,31 @@ enum Flaw {
     FailedCheck,
     /// It is fine until an unreviewed commit arrives, just ahead of the merge request.
     PushedUnderTheMerge,
+}
+
+/// What main allows, and so how the harness update has to get there.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Main {
+    TakesPushes,
+    WantsSignatures,
+    /// Only pull requests, up to date and with both checks.
+    Strict,
+}
+
+impl Main {
+    fn protection(self) -> Option<Protection> {
+        match self {
+            Self::TakesPushes => None,
+            Self::WantsSignatures => Some(Protection {
+                signed_commits: true,
+                ..Protection::default()
+            }),
+            Self::Strict => Some(Protection {
+                strict: true,
+                ..Protection::requiring(&["test", "countersign"])
+            }),
+        }
+    }
 }
 
 /// What a day held.
@@ -86,6 +113,7 @@ struct Day {
     site: Deployment,
     repo: Hosted,
     flaw: Flaw,
+    main: Main,
     storm: Arc<Mutex<Storm>>,
     rng: Rng,
     delayed: Vec<Delivery>,
@@ -108,8 +136,8 @@ pub fn run(sandbox: &Sandbox, seed: u64) -> Tally {
         let lines: Vec<_> = exchanges.iter().map(ToString::to_string).collect();
         let story = format!("{}\n{}", lines.join("\n"), day.logs);
         panic!(
-            "{story}\nseed {seed}, {:?}, {tally:?}: {faults:#?}",
-            day.flaw
+            "{story}\nseed {seed}, {:?}, {:?}, {tally:?}: {faults:#?}",
+            day.flaw, day.main
         );
     }
     tally
@@ -143,6 +171,11 @@ impl Day {
         if flaw == Flaw::PushedUnderTheMerge {
             push_under_the_merge(&site.github, repo.clone());
         }
+        let mains = [Main::TakesPushes, Main::WantsSignatures, Main::Strict];
+        let main = mains[(seed / 3 % 3) as usize];
+        if let Some(rules) = main.protection() {
+            repo.protect("main", rules);
+        }
         let replicas = 1 + (seed % 2) as usize;
         let storm = Arc::new(Mutex::new(Storm {
             odds: rng.u32(15..45),
@@ -162,6 +195,7 @@ impl Day {
             site,
             repo,
             flaw,
+            main,
             storm,
             rng,
             delayed: Vec::new(),
@@ -278,6 +312,8 @@ impl Day {
                 ));
             }
         }
+        let follow_ups = self.repo.refs("refs/heads/countersign/");
+        left.extend(follow_ups.iter().map(|name| format!("{name} is left")));
         left
     }
 
@@ -304,7 +340,8 @@ impl Day {
                 format!("{id}: passes is {passes} in {state}"),
             );
         }
-        let pulls = self.repo.pulls();
+        let mut pulls = self.repo.pulls();
+        pulls.retain(|pull| pull.branch.starts_with("agent/"));
         expect(pulls.len() == 3, format!("{} pull requests", pulls.len()));
         let merged: Vec<_> = pulls
             .iter()
@@ -322,7 +359,7 @@ impl Day {
             GOOD.iter().all(|id| files.contains(id))
         };
         expect(
-            tally.replicas > 1 || merged.iter().any(has_both),
+            tally.replicas > 1 && self.main != Main::Strict || merged.iter().any(has_both),
             "the two changes were never tested together".into(),
         );
         let leaked = self
