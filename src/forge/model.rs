@@ -19,6 +19,8 @@ pub struct View {
     /// Every open pull request, whatever the scope.
     pub open: Vec<Outline>,
     pub closed: ClosedPage,
+    /// The last comments on some lately ended pull requests, if they cost no further request.
+    pub ended_threads: Vec<Vec<PullComment>>,
 }
 
 /// Merged and closed pull requests, the most recently updated first.

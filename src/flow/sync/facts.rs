@@ -14,7 +14,11 @@ const OWN_START: &str = "<!-- countersign";
 
 /// Our review comments, oldest first. A look-alike from another account is not among them.
 pub fn reviews(pull: &Pull) -> impl Iterator<Item = &PullComment> {
-    let comments = pull.comments.iter();
+    reviews_among(&pull.comments)
+}
+
+pub fn reviews_among(comments: &[PullComment]) -> impl Iterator<Item = &PullComment> {
+    let comments = comments.iter();
     comments.filter(|comment| comment.own && comment.body.starts_with(MARKER))
 }
 

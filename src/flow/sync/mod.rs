@@ -155,6 +155,7 @@ impl Run<'_> {
                 look = self.look(Scope::All)?;
             }
             self.attach_given(&look)?;
+            self.tidy_ended(&look.view)?;
         }
         let standings = self.publish_all(&look, merging)?;
         let mut pass = Pass { look, standings };

@@ -8,7 +8,9 @@ use super::assess::{Assessment, Outcome};
 use super::memory::{self, Obstacle, State};
 use super::merge::Candidate;
 use super::{Did, EvidenceRef, Look, Run, cache, facts, plan};
-use crate::forge::{Posted, Pull, PullState, Queue, Remote, Signal, SignalState, View};
+use crate::forge::{
+    Posted, Pull, PullComment, PullState, Queue, Remote, Signal, SignalState, View,
+};
 use crate::gate::Decision;
 use crate::repo::evidence;
 use crate::report::{self, MARKER, defuse};
@@ -249,8 +251,7 @@ impl Run<'_> {
     /// Leaves exactly one review comment, except on a pull request that there is nothing to say of.
     fn write_review(&mut self, look: &Look, assessed: &Assessment<'_>) -> Result<Option<Review>> {
         let pull = assessed.pull;
-        let mut existing = facts::reviews(pull);
-        let present = existing.next();
+        let present = facts::reviews(pull).next();
         if self.options.dry_run || present.is_none() && !assessed.deserves_a_comment() {
             return Ok(None);
         }
@@ -287,15 +288,31 @@ impl Run<'_> {
                 id
             }
         };
-        // Two runs at one moment can each have made one. Both keep the oldest.
-        for duplicate in existing {
-            self.forge.delete_comment(duplicate.id)?;
-        }
+        self.keep_one_review(&pull.comments)?;
         let mentioned = self.mention(look, assessed);
         self.survive(mentioned, || {
             format!("hand over the blockers of #{}", pull.outline.number)
         })?;
         Ok(Some(Review { id, text, state }))
+    }
+
+    /// Two runs at one moment can each have made one. Both keep the oldest.
+    fn keep_one_review(&self, comments: &[PullComment]) -> Result<()> {
+        let mut duplicates = facts::reviews_among(comments).skip(1);
+        duplicates.try_for_each(|duplicate| self.forge.delete_comment(duplicate.id))
+    }
+
+    /// A run that was held up can comment on what another has merged meanwhile.
+    pub(super) fn tidy_ended(&mut self, view: &View) -> Result<()> {
+        let ended = view
+            .pulls
+            .iter()
+            .filter(|pull| pull.outline.state != PullState::Open);
+        for comments in ended.map(|pull| &pull.comments).chain(&view.ended_threads) {
+            let tidied = self.keep_one_review(comments);
+            self.survive(tidied, || "delete a second review comment".into())?;
+        }
+        Ok(())
     }
 
     fn sum_up(&mut self, look: &Look, assessed: Assessment<'_>, candidate: Option<&Candidate>) {

@@ -47,6 +47,7 @@ impl Gitea {
             default_branch: repository.default_branch,
             open: open.iter().map(outline).collect(),
             closed: self.closed_page(1)?,
+            ended_threads: Vec::new(),
             viewer,
             pulls,
         })

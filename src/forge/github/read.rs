@@ -15,6 +15,10 @@ impl GitHub {
         for pull in self.whole(first.pulls, "Open", json!({}), "/pulls")? {
             view.pulls.push(self.complete(pull, &view.viewer)?);
         }
+        for thread in first.ended.nodes {
+            let comments = thread.comments.nodes.into_iter().map(comment);
+            view.ended_threads.push(comments.collect::<Result<_>>()?);
+        }
         view.pulls.sort_by_key(|pull| pull.outline.number);
         view.pulls.dedup_by_key(|pull| pull.outline.number);
         view.open = view.pulls.iter().map(|pull| pull.outline.clone()).collect();

@@ -68,6 +68,12 @@ pub struct Overview<T> {
 #[derive(Deserialize)]
 pub struct Open {
     pub pulls: Page<Pull>,
+    pub ended: Nodes<Thread>,
+}
+
+#[derive(Deserialize)]
+pub struct Thread {
+    pub comments: Nodes<Comment>,
 }
 
 #[derive(Deserialize)]

@@ -262,6 +262,24 @@ fn two_replicas_in_step_leave_one_comment_one_merge_and_one_event() {
 }
 
 #[test]
+fn a_second_comment_that_came_after_the_end_is_deleted() {
+    let scene = Scene::new("");
+    let pull = scene.open_reviewed("FEAT-1");
+    let server = scene.serve(&[]);
+    pull.close();
+    let first = pull.comments().remove(0);
+    let left = || Vec::from_iter(pull.comments().iter().map(|comment| comment.id));
+    pull.comment(APP_BOT, &first.body);
+    scene.site.deliver(&[&server]);
+    assert_eq!(left(), [first.id]);
+
+    pull.comment(APP_BOT, &first.body);
+    scene.site.app.take_deliveries();
+    scene.serve(&[]);
+    assert_eq!(left(), [first.id]);
+}
+
+#[test]
 fn a_stuck_repository_or_a_spent_account_holds_up_no_other() {
     let scene = Scene::new("");
     let Scene { site, work, repo } = &scene;
