@@ -38,6 +38,7 @@ impl Repo {
             Relation::Disjoint {
                 merge_base,
                 changes,
+                ..
             } => (merge_base, changes, Vec::new()),
             Relation::Overlapping {
                 merge_base,

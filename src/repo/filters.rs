@@ -5,7 +5,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
-use gix::bstr::{BStr, BString, ByteSlice};
+use gix::bstr::{self, BStr, BString, ByteSlice};
 use gix::filter::Pipeline;
 use gix::filter::plumbing::driver::apply::Delay;
 use gix::filter::plumbing::pipeline::convert::to_worktree::{Options, UnknownEncoding};
@@ -15,11 +15,10 @@ use gix::worktree::stack::state::attributes::Source;
 
 use super::{Leaf, Repo};
 
-pub const ATTRIBUTES_FILE: &str = ".gitattributes";
+const ATTRIBUTES_FILE: &str = ".gitattributes";
 
 pub struct Filters<'r> {
     pipeline: Pipeline<'r>,
-    /// An index of only the files in question and their attribute files.
     known: State,
 }
 
@@ -30,14 +29,52 @@ impl Repo {
         commit: ObjectId,
         paths: impl IntoIterator<Item = &'p BStr>,
     ) -> Result<Filters<'_>> {
+        let known = self.with_attribute_files(commit, paths)?;
+        let attributes = self
+            .gix
+            .attributes_only(&known, Source::IdMappingThenWorktree)?;
+        let mut pipeline = Pipeline::new(&self.gix, attributes.detach())?;
+        // `core.safecrlf` is for files that a person adds.
+        pipeline.options_mut().crlf_roundtrip_check =
+            gix::filter::plumbing::pipeline::CrlfRoundTripCheck::Skip;
+        Ok(Filters { pipeline, known })
+    }
+
+    /// Whether `commit`, or the work tree, says how this file is to be merged.
+    pub(super) fn has_merge_attribute(&self, commit: ObjectId, path: &BStr) -> Result<bool> {
+        let known = self.with_attribute_files(commit, [path])?;
+        let on_disk = self.work_dir().map(|_| Source::WorktreeThenIdMapping);
+        for source in on_disk.into_iter().chain([Source::IdMapping]) {
+            let mut attributes = self.gix.attributes_only(&known, source)?;
+            let mut found = attributes.selected_attribute_matches(["merge"]);
+            attributes
+                .at_entry(path, None)?
+                .matching_attributes(&mut found);
+            if found
+                .iter_selected()
+                .any(|it| !it.assignment.state.is_unspecified())
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// An index of only these files of `commit`, and of the attribute files above them.
+    fn with_attribute_files<'p>(
+        &self,
+        commit: ObjectId,
+        paths: impl IntoIterator<Item = &'p BStr>,
+    ) -> Result<State> {
         let mut wanted = BTreeSet::from([BString::from(ATTRIBUTES_FILE)]);
         for path in paths {
             let beside = |folder: &BStr| {
-                [folder, b"/".as_bstr(), ATTRIBUTES_FILE.into()]
-                    .map(AsRef::<[u8]>::as_ref)
-                    .concat()
+                BString::from(bstr::join(
+                    "/",
+                    [folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()],
+                ))
             };
-            wanted.extend(folders_of(path).map(beside).map(BString::from));
+            wanted.extend(folders_of(path).map(beside));
             wanted.insert(path.to_owned());
         }
         let (tree, mut known) = (self.tree_of(commit)?, State::new(self.gix.object_hash()));
@@ -53,14 +90,7 @@ impl Repo {
             }
         }
         self.prefetch(known.entries().iter().map(|entry| entry.id))?;
-        let attributes = self
-            .gix
-            .attributes_only(&known, Source::IdMappingThenWorktree)?;
-        let mut pipeline = Pipeline::new(&self.gix, attributes.detach())?;
-        // `core.safecrlf` is for files that a person adds.
-        pipeline.options_mut().crlf_roundtrip_check =
-            gix::filter::plumbing::pipeline::CrlfRoundTripCheck::Skip;
-        Ok(Filters { pipeline, known })
+        Ok(known)
     }
 }
 

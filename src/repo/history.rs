@@ -5,6 +5,8 @@ use gix::ObjectId;
 
 use super::Repo;
 
+const REMEMBERED_PAIRS: usize = 4096;
+
 pub struct CommitInfo {
     pub author_name: String,
     pub author_email: String,
@@ -14,8 +16,25 @@ pub struct CommitInfo {
 
 impl Repo {
     pub fn merge_bases(&self, one: ObjectId, other: ObjectId) -> Result<Vec<ObjectId>> {
+        if let Some(known) = self.known_merge_bases(one, other) {
+            return Ok(known);
+        }
         let bases = self.gix.merge_bases_many(one, &[other])?;
-        Ok(bases.into_iter().map(gix::Id::detach).collect())
+        let bases: Vec<_> = bases.into_iter().map(gix::Id::detach).collect();
+        // A shallow history can still grow, and of several bases the order counts.
+        if bases.len() == 1 && !self.common_dir().join("shallow").exists() {
+            let mut known = self.merge_bases.borrow_mut();
+            if known.len() >= REMEMBERED_PAIRS {
+                known.clear();
+            }
+            known.insert((one.min(other), one.max(other)), bases[0]);
+        }
+        Ok(bases)
+    }
+
+    fn known_merge_bases(&self, one: ObjectId, other: ObjectId) -> Option<Vec<ObjectId>> {
+        let known = self.merge_bases.borrow();
+        Some(vec![*known.get(&(one.min(other), one.max(other)))?])
     }
 
     /// Whether `descendant` is `ancestor` or has it in its history.
@@ -25,10 +44,15 @@ impl Repo {
 
     /// The commits that `head` has and none of `hidden` has.
     pub fn commits_beyond(&self, head: ObjectId, hidden: &[ObjectId]) -> Result<Vec<ObjectId>> {
+        // Hiding the merge base hides the same commits, without a walk down the other side.
+        let nearer = match hidden {
+            [only] => self.known_merge_bases(head, *only),
+            _ => None,
+        };
         let walk = self
             .gix
             .rev_walk([head])
-            .with_hidden(hidden.iter().copied());
+            .with_hidden(nearer.unwrap_or_else(|| hidden.to_vec()));
         walk.all()?.map(|commit| Ok(commit?.id)).collect()
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Git, Leaf, PathChange, Repo, path_text};
+use super::{Git, Leaf, PathChange, Repo, far_apart, path_text};
 
 const NO_REPLACE: &str = "GIT_NO_REPLACE_OBJECTS";
 
@@ -17,12 +17,19 @@ pub struct Merged {
     pub conflicts: Vec<String>,
 }
 
+type Joined = HashMap<BString, Vec<u8>>;
+
+/// Git merges a larger file as a binary one, or is quicker at it.
+const LARGEST_JOINED: usize = 1 << 20;
+
 /// How a head stands to a base.
 pub(super) enum Relation {
-    /// The base has left alone all that the head changed since `merge_base`.
+    /// The base has left alone all that the head changed since `merge_base`, but for some files
+    /// that both have edited far apart. `joined` has each of those with both edits.
     Disjoint {
         merge_base: ObjectId,
         changes: Vec<PathChange>,
+        joined: Joined,
     },
     /// Both sides touched something, so only git can say.
     Overlapping {
@@ -35,11 +42,20 @@ pub(super) enum Relation {
 
 impl Repo {
     pub fn merge(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {
-        let Relation::Disjoint { changes, .. } = self.relate(base, head)? else {
+        let Relation::Disjoint {
+            changes, joined, ..
+        } = self.relate(base, head)?
+        else {
             return self.merge_by_git(base, head);
         };
-        let files = changes.iter().filter(|change| !change.is_folder());
-        let edits = files.map(|change| (change.path.as_bstr(), change.after));
+        let mut edits = Vec::new();
+        for change in changes.iter().filter(|change| !change.is_folder()) {
+            let mut after = change.after;
+            if let Some((leaf, bytes)) = after.as_mut().zip(joined.get(&change.path)) {
+                leaf.id = self.write_blob(bytes)?;
+            }
+            edits.push((change.path.as_bstr(), after));
+        }
         Ok(Merged {
             tree: self.edit_tree(self.tree_of(base)?, edits)?,
             conflicts: Vec::new(),
@@ -58,25 +74,28 @@ impl Repo {
         };
         let start = self.tree_of(merge_base)?;
         let changes = self.diff_trees(start, self.tree_of(head)?)?;
-        let base_tree = self.tree_of(base)?;
-        Ok(
-            if base_tree == start || self.leaves_alone(base_tree, &changes)? {
-                Relation::Disjoint {
-                    merge_base,
-                    changes,
-                }
-            } else {
-                Relation::Overlapping {
-                    merge_base,
-                    changes,
-                }
+        let joined = match self.tree_of(base)? == start {
+            true => Some(Joined::new()),
+            false => self.fit(base, &changes)?,
+        };
+        Ok(match joined {
+            Some(joined) => Relation::Disjoint {
+                merge_base,
+                changes,
+                joined,
             },
-        )
+            None => Relation::Overlapping {
+                merge_base,
+                changes,
+            },
+        })
     }
 
-    /// Whether `tree` still has, at each changed path, what the change started from. A folder that
-    /// the change only edits may differ, but must still be there: git may see a rename otherwise.
-    fn leaves_alone(&self, tree: ObjectId, changes: &[PathChange]) -> Result<bool> {
+    /// `Some` if `base` still has, at each changed path, what the change started from, or a file
+    /// that can be joined with it. A folder that the change only edits may differ, but must still
+    /// be there: git may see a rename otherwise.
+    fn fit(&self, base: ObjectId, changes: &[PathChange]) -> Result<Option<Joined>> {
+        let (tree, mut joined) = (self.tree_of(base)?, Joined::new());
         let listing =
             |id| -> Result<HashMap<BString, Leaf>> { Ok(self.entries(id)?.into_iter().collect()) };
         let mut differing = HashMap::from([(&b""[..], listing(tree)?)]);
@@ -95,10 +114,47 @@ impl Repo {
                 Some(present) if edits_folder && present.is_folder() => {
                     differing.insert(&change.path, listing(present.id)?);
                 }
-                _ => return Ok(false),
+                present => match self.join_edits(base, change, present)? {
+                    Some(bytes) => drop(joined.insert(change.path.clone(), bytes)),
+                    None => return Ok(None),
+                },
             }
         }
-        Ok(true)
+        Ok(Some(joined))
+    }
+
+    /// The file with `change` made to the version that is `present` in `base`.
+    fn join_edits(
+        &self,
+        base: ObjectId,
+        change: &PathChange,
+        present: Option<Leaf>,
+    ) -> Result<Option<Vec<u8>>> {
+        let (Some(start), Some(ours), Some(theirs)) = (change.before, present, change.after) else {
+            return Ok(None);
+        };
+        let is_plain = start.is_file() && start.kind == ours.kind && start.kind == theirs.kind;
+        let is_configured =
+            self.config("merge.default").is_some() || self.is_on("merge.renormalize", false);
+        // A partial clone would fetch the three versions one at a time.
+        if !is_plain
+            || is_configured
+            || self.promisor_remote().is_some()
+            || self.has_merge_attribute(base, change.path.as_bstr())?
+        {
+            return Ok(None);
+        }
+        let [start, ours, theirs] = [
+            self.bytes(start.id)?,
+            self.bytes(ours.id)?,
+            self.bytes(theirs.id)?,
+        ];
+        let is_small = [&start, &ours, &theirs]
+            .iter()
+            .all(|it| it.len() <= LARGEST_JOINED);
+        Ok(is_small
+            .then(|| far_apart::join(&start, &ours, &theirs))
+            .flatten())
     }
 
     pub(super) fn merge_by_git(&self, base: ObjectId, head: ObjectId) -> Result<Merged> {

@@ -3,6 +3,7 @@
 mod change;
 mod checkout;
 pub mod evidence;
+mod far_apart;
 mod filters;
 mod git;
 mod head;
@@ -16,6 +17,7 @@ mod switch;
 mod work_trees;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -46,6 +48,8 @@ pub struct Repo {
     /// gix cannot read or write such refs, so `git` does.
     reftable: bool,
     git_env: Vec<(String, SecretString)>,
+    /// Judging and landing one change ask for its merge base again and again.
+    merge_bases: RefCell<HashMap<(ObjectId, ObjectId), ObjectId>>,
     /// A landing asks for the merge that the gate has just asked for.
     last_merge: RefCell<Option<((ObjectId, ObjectId), Merged)>>,
     _quarantine_view: Option<TempDir>,
@@ -81,6 +85,7 @@ impl Repo {
             reftable: uses_reftable(&gix),
             gix,
             git_env: Vec::new(),
+            merge_bases: RefCell::default(),
             last_merge: RefCell::default(),
             _quarantine_view: None,
         }

@@ -136,7 +136,7 @@ impl Repo {
         Ok(())
     }
 
-    fn promisor_remote(&self) -> Option<String> {
+    pub(super) fn promisor_remote(&self) -> Option<String> {
         let mut remotes = self
             .gix
             .remote_names()

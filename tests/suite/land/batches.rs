@@ -163,6 +163,30 @@ fn identity_signing_attributes_and_merge_drivers_are_the_users() {
 }
 
 #[test]
+fn a_merge_attribute_holds_for_edits_that_are_far_apart() {
+    let repo = sandbox().repo("shop");
+    repo.commit(
+        "Add",
+        &[("doc/plain", "a\nb\nc\n"), ("doc/whole.bin", "a\nb\nc\n")],
+    );
+    repo.commit_on(
+        "topic",
+        &[("doc/plain", "A\nb\nc\n"), ("doc/whole.bin", "A\nb\nc\n")],
+    );
+    repo.commit(
+        "Edit",
+        &[("doc/plain", "a\nb\nC\n"), ("doc/whole.bin", "a\nb\nC\n")],
+    );
+    repo.write("doc/.gitattributes", "*.bin binary\n");
+    refused(&repo, &["topic"], 1, "in doc/whole.bin.");
+    repo.sh("git add .; git commit -qm Attributes; git switch -q topic");
+    refused(&repo, &["topic"], 1, "in doc/whole.bin.");
+    repo.sh("git switch -q main; git rm -q doc/.gitattributes; git commit -qm Plain");
+    land(&repo, &["topic"]).exits(0);
+    assert_eq!(repo.read("doc/whole.bin"), "A\nb\nC\n");
+}
+
+#[test]
 fn eight_runs_at_once_beside_a_person_who_commits() {
     let ids = ["A-1", "A-2", "A-3", "A-4", "A-5", "A-6", "A-7", "A-8"];
     let (repo, ended) = (project(&ids), AtomicBool::new(false));
