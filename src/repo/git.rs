@@ -21,6 +21,7 @@ pub struct Git {
     command: Command,
     verb: String,
     input: Vec<u8>,
+    readiness: Result<()>,
 }
 
 impl Git {
@@ -47,6 +48,7 @@ impl Git {
             command,
             verb: verb.to_owned(),
             input: Vec::new(),
+            readiness: Ok(()),
         }
     }
 
@@ -75,6 +77,12 @@ impl Git {
         self
     }
 
+    /// It fails with this error, if it is one, and does not run.
+    pub(super) fn provided(mut self, readiness: Result<()>) -> Self {
+        self.readiness = readiness;
+        self
+    }
+
     /// Git keeps `lock` open until it ends, in place of standard input.
     pub fn holding(mut self, lock: std::fs::File) -> Self {
         self.command.stdin(lock);
@@ -83,6 +91,7 @@ impl Git {
 
     /// Runs it, whatever its exit status.
     pub fn output(mut self) -> Result<Output> {
+        self.readiness?;
         let mut child = self
             .command
             .stdout(Stdio::piped())

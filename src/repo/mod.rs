@@ -1,5 +1,6 @@
 //! The local repository: refs, objects, changes, merges and the evidence refs.
 
+mod buffer;
 mod change;
 mod checkout;
 pub mod evidence;
@@ -16,7 +17,7 @@ mod refs;
 mod switch;
 mod work_trees;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -48,6 +49,7 @@ pub struct Repo {
     /// gix cannot read or write such refs, so `git` does.
     reftable: bool,
     git_env: Vec<(String, SecretString)>,
+    has_lost_objects: Cell<bool>,
     /// Judging and landing one change ask for its merge base again and again.
     merge_bases: RefCell<HashMap<(ObjectId, ObjectId), ObjectId>>,
     /// A landing asks for the merge that the gate has just asked for.
@@ -85,6 +87,7 @@ impl Repo {
             reftable: uses_reftable(&gix),
             gix,
             git_env: Vec::new(),
+            has_lost_objects: Cell::default(),
             merge_bases: RefCell::default(),
             last_merge: RefCell::default(),
             _quarantine_view: None,
@@ -123,6 +126,7 @@ impl Repo {
     pub fn git_with_config(&self, settings: &[&str], verb: &str) -> Git {
         let dir = self.work_dir().unwrap_or(self.git_dir());
         let git = Git::with_config(dir, settings, verb).env("GIT_DIR", self.git_dir());
+        let git = git.provided(self.flush());
         let variables = self.git_env.iter();
         variables.fold(git, |git, (name, value)| {
             git.env(name, value.expose_secret())

@@ -93,6 +93,7 @@ impl Repo {
         old: Option<ObjectId>,
         new: Option<ObjectId>,
     ) -> Result<bool> {
+        self.flush()?;
         let moved = if self.reftable {
             self.swap_by_git(name, old, new)
         } else {

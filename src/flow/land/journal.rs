@@ -116,6 +116,7 @@ impl Journal {
     ) -> Result<Delivery> {
         let ((old, new), scratch) = (self.tips()?, lock.scratch());
         let switch = self.switch(repo)?;
+        repo.flush()?;
         let _deferred = defer_interrupts()?;
         lock.begin()?;
         if switch.is_some() && hold.is_none() {

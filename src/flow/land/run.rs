@@ -63,7 +63,7 @@ pub fn land(
         },
     };
     let home = home_elsewhere(repo, base)?;
-    let repo = home.as_ref().unwrap_or(repo);
+    let repo = &home.as_ref().unwrap_or(repo).buffered();
     let ended = run.all(repo, wanted);
     let mut summary = run.summary;
     summary.warnings.dedup();

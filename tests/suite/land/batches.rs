@@ -23,6 +23,22 @@ fn a_failure_does_not_stop_the_rest_and_the_base_moves_once() {
 }
 
 #[test]
+fn a_large_batch_is_stored_as_one_pack() {
+    let ids: Vec<_> = (10..24).map(|number| format!("A-{number}")).collect();
+    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+    let repo = sandbox().repo("shop");
+    repo.commit("Add the sources", &[("src/main.py", "")]);
+    repo.add_harness(&ids);
+    for id in &ids {
+        repo.finish(id, &[(&format!("src/{id}.py"), "")]);
+    }
+    land(&repo, &["--all"]).exits(0).says("14 landed.");
+    assert!(repo.git(&["count-objects", "-v"]).contains("\npacks: 1\n"));
+    repo.assert_landed(&ids);
+    repo.assert_tidy();
+}
+
+#[test]
 fn a_change_comes_after_the_one_that_it_is_built_on() {
     let repo = project(&["A-1", "A-2"]);
     repo.sh("git rebase -q agent/A-2 agent/A-1; git switch -q main");

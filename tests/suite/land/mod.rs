@@ -7,6 +7,7 @@ mod harness;
 mod histories;
 mod one;
 mod repositories;
+#[cfg(unix)]
 mod stopped;
 mod user_work;
 
