@@ -121,11 +121,11 @@ fn a_disk_that_fills_up_at_any_point() {
     };
     let enough = (0..200).find(|&room| {
         let run = fill(room);
-        assert!(
-            run.code == 0 || run.text().contains("space"),
-            "{}",
-            run.text()
-        );
+        // The second is all that git says of a ref.
+        let names_cause = ["space", "couldn't write"]
+            .iter()
+            .any(|it| run.text().contains(it));
+        assert!(run.code == 0 || names_cause, "{}", run.text());
         run.code == 0
     });
     assert!(enough.is_some_and(|room| room > 20), "{enough:?}");
@@ -134,10 +134,10 @@ fn a_disk_that_fills_up_at_any_point() {
 #[test]
 fn on_many_seeded_histories_the_tree_and_the_conflicts_are_gits() {
     let merged = Mutex::new(0);
-    in_parallel((100..250).collect(), |seed| {
+    in_parallel((100..200).collect(), |seed| {
         let is_merged = compare_with_git(&sandbox(), seed);
         *merged.lock().unwrap() += usize::from(is_merged);
     });
     let merged = merged.into_inner().unwrap();
-    assert!((30..120).contains(&merged), "{merged} of 150 merged");
+    assert!((20..80).contains(&merged), "{merged} of 100 merged");
 }

@@ -61,7 +61,7 @@ fn history(rng: &mut Rng) -> String {
         }
         if is_criss_cross && round == 0 {
             script += "old=$(git rev-parse main)\n\
-                cross() { git merge -q $1 || { git add -A; git commit -qm Resolve; }; }\n\
+                cross() { git merge -q $1 || { git update-index --force-remove module; git add -A; git commit -qm Resolve; }; }\n\
                 cross topic; git checkout -qf topic; cross $old\n";
         }
     }
