@@ -67,6 +67,14 @@ impl Git {
         self
     }
 
+    /// Takes the empty `folder` for the work tree, so that git finds no `.gitattributes`.
+    /// `GIT_ATTR_SOURCE` would do that only from git 2.40.
+    pub fn without_attributes(mut self, folder: &Path) -> Self {
+        self.command.current_dir(folder);
+        self.env("GIT_WORK_TREE", folder)
+            .env("GIT_INDEX_FILE", folder.join("index"))
+    }
+
     pub fn without_env(mut self, name: impl AsRef<OsStr>) -> Self {
         self.command.env_remove(name);
         self

@@ -86,7 +86,9 @@ fn diff(repo: &Repo, job: &Job, policy: &Policy) -> Result<Vec<u8>> {
     let trees = [tree(|change| change.before)?, tree(|change| change.after)?];
     // An attribute such as `-diff` on the branch would hide a file's edit from its reviewer.
     let git = repo.git_with_config(&["core.quotePath=false"], "diff-tree");
-    git.env("GIT_ATTR_SOURCE", repo.empty_tree().to_string())
+    let nowhere = TempDir::with_prefix("countersign-")?;
+    git.without_attributes(nowhere.path())
+        .env("GIT_DIR", std::path::absolute(repo.git_dir())?)
         .args(["-r", "--patch", "--find-renames", "--unified=10"])
         .args(trees.map(|tree| tree.to_string()))
         .run()
