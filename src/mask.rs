@@ -64,14 +64,14 @@ const SHAPES: &[(&str, Body)] = &[
     ("PRIVATE KEY BLOCK-----", Body::Armour),
 ];
 
-/// For each first byte, the second bytes with which some prefix goes on.
-const OPENINGS: [u128; 256] = {
-    let mut table = [0; 256];
-    let mut shape = 0;
-    while shape < SHAPES.len() {
-        let prefix = SHAPES[shape].0.as_bytes();
-        table[prefix[0] as usize] |= 1 << prefix[1];
-        shape += 1;
+/// For each of a prefix's first three bytes and each value, a bit for every shape that has it there.
+static OPENINGS: [[u64; 256]; 3] = {
+    let mut table = [[0; 256]; 3];
+    let mut step = 0;
+    while step < SHAPES.len() * 3 {
+        let (shape, place) = (step / 3, step % 3);
+        table[place][SHAPES[shape].0.as_bytes()[place] as usize] |= 1 << shape;
+        step += 1;
     }
     table
 };
@@ -96,9 +96,9 @@ pub fn tokens(text: &str) -> Cow<'_, str> {
 }
 
 fn next_secret(text: &[u8], from: usize) -> Option<Range<usize>> {
-    let pairs = text[from..].windows(2).zip(from..);
-    pairs
-        .filter(|(pair, _)| pair[1] < 128 && OPENINGS[usize::from(pair[0])] >> pair[1] & 1 == 1)
+    let shapes = |bytes: &[u8], place: usize| OPENINGS[place][usize::from(bytes[place])];
+    (text[from..].windows(3).zip(from..))
+        .filter(|(bytes, _)| shapes(bytes, 0) & shapes(bytes, 1) & shapes(bytes, 2) != 0)
         .find_map(|(_, at)| secret_at(text, at))
 }
 
@@ -200,7 +200,9 @@ fn armour_length(text: &[u8]) -> Option<usize> {
 
 /// The same for bytes. They come back untouched, UTF-8 or not, unless they hold a token.
 pub fn bytes(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match tokens(&String::from_utf8_lossy(bytes)) {
+    // Checking for UTF-8 is several times as fast as the lossy reading.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+    match tokens(&text) {
         Cow::Owned(text) => Cow::Owned(text.into_bytes()),
         Cow::Borrowed(_) => Cow::Borrowed(bytes),
     }
