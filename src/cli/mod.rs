@@ -56,7 +56,7 @@ mod waive;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::gate::Decision;
 
@@ -67,7 +67,9 @@ pub struct Cli {
     command: Command,
 }
 
+// Only the command that runs has its options built, which shortens every start.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Init(init::Args),
 
@@ -196,6 +198,13 @@ impl From<Exit> for ExitCode {
     }
 }
 
+/// The help or the mistake again, from a parser that knows what every command is for.
+fn explain() -> Option<clap::Error> {
+    let mut parser = Cli::command();
+    parser.build();
+    parser.try_get_matches().err()
+}
+
 pub fn main() -> ExitCode {
     let exit = match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
@@ -203,6 +212,7 @@ pub fn main() -> ExitCode {
             Exit::CouldNotRun
         }),
         Err(usage) => {
+            let usage = explain().unwrap_or(usage);
             // Nothing can be done about a closed pipe.
             let _ = usage.print();
             if usage.use_stderr() {

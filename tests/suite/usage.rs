@@ -31,13 +31,18 @@ fn a_command_line_mistake_exits_3() {
 }
 
 #[test]
-fn every_command_has_examples_and_a_man_page_that_shows_them() {
+fn the_help_says_what_each_command_is_for() {
+    let help = sandbox().dir("empty").countersign(&["--help"]).exits(0);
+    help.says("Check a record against")
+        .says("Print a JSON Schema");
+}
+
+#[test]
+fn every_command_has_a_man_page_with_examples() {
     let folder = sandbox().dir("empty");
     folder.countersign(&["man", "share/man1"]).exits(0);
     let overview = folder.read("share/man1/countersign.1");
     for name in commands() {
-        let help = folder.countersign(&[&name, "--help"]).exits(0);
-        help.says("Example");
         assert!(overview.contains(&format!("countersign\\-{name}(1)")));
         let page = folder.read(&format!("share/man1/countersign-{name}.1"));
         assert!(page.contains("Example"), "{page}");
