@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 use serde::Serialize;
 
@@ -17,11 +19,15 @@ pub enum Format {
 
 /// Writes to standard output. A reader that has gone away is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
-    finish(anstream::stdout().lock().write_all(text.as_bytes()))
+    finish(match AutoStream::choice(&io::stdout()) {
+        // Left to the stream, stripping the styles would make a system call for each line.
+        ColorChoice::Never => io::stdout().write_all(strip_str(text).to_string().as_bytes()),
+        _ => anstream::stdout().lock().write_all(text.as_bytes()),
+    })
 }
 
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let written = report::write_json(&mut out, value).map_err(io::Error::from);
     finish(
         written
