@@ -92,10 +92,9 @@ impl Source {
     pub(super) fn concreteness(&self) -> impl Ord + use<> {
         const ENOUGH: usize = 400;
         let said = &self.said;
-        let looks_like_code = |word: &&str| {
-            word.contains(['`', '_', '(', '=']) || word.contains(|c: char| c.is_ascii_digit())
-        };
-        let specifics = said.evidence.split_whitespace().filter(looks_like_code);
+        let is_code = |byte| matches!(byte, b'`' | b'_' | b'(' | b'=' | b'0'..=b'9');
+        let words = said.evidence.split_ascii_whitespace();
+        let specifics = words.filter(|word| word.bytes().any(is_code));
         (
             (!self.dissents, !self.origin.stale),
             (self.confirmed, said.check.is_some()),
