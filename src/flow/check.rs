@@ -227,7 +227,9 @@ impl<'r> Gatekeeper<'r> {
             .take()
             .unwrap_or_else(|| self.subagent_id(&request.branch));
         let mut comparison = self.repo.compare(self.tip, request.head)?;
-        let commits = self.repo.commits_beyond(request.head, &[self.tip])?;
+        // Hiding the tip would give the same commits, after a second walk down the base.
+        let shared = self.repo.merge_bases(self.tip, request.head)?;
+        let commits = self.repo.commits_beyond(request.head, &shared)?;
         let Gathered {
             items,
             committed,

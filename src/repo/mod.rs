@@ -17,9 +17,10 @@ mod refs;
 mod switch;
 mod work_trees;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
@@ -44,6 +45,8 @@ const OBJECT_CACHE_BYTES: usize = 4 << 20;
 /// Many agents attach at once, so a ref that is locked now will soon be free.
 const REF_LOCK_PATIENCE: &str = "core.filesRefLockTimeout=5000";
 
+/// A clone is for another thread: it shares the open packs, and has caches of its own.
+#[derive(Clone)]
 pub struct Repo {
     gix: gix::Repository,
     /// gix cannot read or write such refs, so `git` does.
@@ -54,7 +57,9 @@ pub struct Repo {
     merge_bases: RefCell<HashMap<(ObjectId, ObjectId), ObjectId>>,
     /// A landing asks for the merge that the gate has just asked for.
     last_merge: RefCell<Option<((ObjectId, ObjectId), Merged)>>,
-    _quarantine_view: Option<TempDir>,
+    /// The remote from which a partial clone fetches what it lacks.
+    promisor: OnceCell<Option<String>>,
+    _quarantine_view: Option<Arc<TempDir>>,
 }
 
 impl Repo {
@@ -90,6 +95,7 @@ impl Repo {
             has_lost_objects: Cell::default(),
             merge_bases: RefCell::default(),
             last_merge: RefCell::default(),
+            promisor: OnceCell::new(),
             _quarantine_view: None,
         }
     }
@@ -110,7 +116,7 @@ impl Repo {
         let hash = self.gix.object_hash();
         let store = gix::odb::at(view.path(), hash)?;
         self.gix.objects = gix::odb::memory::Proxy::new(store, hash).with_write_passthrough();
-        self._quarantine_view = Some(view);
+        self._quarantine_view = Some(view.into());
         Ok(())
     }
 

@@ -106,7 +106,7 @@ impl Repo {
 
     /// In a partial clone, fetches those of these objects that it lacks, in one request.
     pub fn prefetch(&self, ids: impl IntoIterator<Item = ObjectId>) -> Result<()> {
-        let Some(remote) = self.promisor_remote() else {
+        let Some(remote) = self.promisor.get_or_init(|| self.promisor_remote()) else {
             return Ok(());
         };
         let mut wanted = String::new();
@@ -127,7 +127,7 @@ impl Repo {
                     "--filter=blob:none",
                     "--stdin",
                     "--",
-                    &remote,
+                    remote,
                 ])
                 .stdin(wanted)
                 .run()

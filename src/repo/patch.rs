@@ -130,6 +130,7 @@ impl<'a> Patch<'a> {
 
 fn changed_runs<T: AsRef<[u8]>>(before: &[T], after: &[T]) -> Vec<Span> {
     let mut input = InternedInput::<&[u8]>::default();
+    input.interner.reserve(before.len().max(after.len()));
     input.update_before(before.iter().map(AsRef::as_ref));
     input.update_after(after.iter().map(AsRef::as_ref));
     let mut diff = Diff::compute(Algorithm::Histogram, &input);
@@ -144,9 +145,14 @@ fn changed_runs<T: AsRef<[u8]>>(before: &[T], after: &[T]) -> Vec<Span> {
 }
 
 fn without_whitespace(lines: &[&[u8]]) -> Vec<Vec<u8>> {
-    let squeezed = lines
-        .iter()
-        .map(|line| line.fields().collect::<Vec<_>>().concat());
+    let squeezed = lines.iter().map(|line| {
+        if !line.is_ascii() {
+            return line.fields().collect::<Vec<_>>().concat();
+        }
+        let mut line = line.to_vec();
+        line.retain(|&byte| !char::from(byte).is_whitespace());
+        line
+    });
     squeezed.filter(|line| !line.is_empty()).collect()
 }
 
