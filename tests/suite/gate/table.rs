@@ -298,3 +298,17 @@ fn the_base_is_found_whatever_its_name() {
     repo.git(&["config", "countersign.base", "staging"]);
     assert_eq!(check(&repo).exits(0).json()["change"]["base"], "staging");
 }
+
+#[test]
+fn status_keeps_the_order_of_changes_that_it_shares_among_threads() {
+    let repo = project("");
+    let branches = Vec::from_iter((10..44).map(|number| format!("agent/copy-{number}")));
+    for branch in &branches {
+        repo.git(&["branch", branch, BRANCH]);
+    }
+    let screen = repo.countersign(&["status"]).exits(0).stdout;
+    let words = screen.split_whitespace();
+    let mut listed = Vec::from_iter(words.filter(|word| word.starts_with("agent/copy-")));
+    listed.dedup();
+    assert_eq!(listed, branches, "{screen}");
+}
