@@ -2,7 +2,7 @@
 
 use crate::Bench;
 use crate::measure::{Job, command};
-use crate::project::{LARGE, OVERLAPPING, Project, SMALL, Size, branch};
+use crate::project::{LARGE, OVERLAPPING, Project, SMALL, SURROUNDED, Size, branch};
 use crate::table::{self, Goal};
 
 const FINDINGS: usize = 30;
@@ -16,9 +16,13 @@ pub fn run(bench: &Bench) {
     };
     let large = reviewed("large", LARGE);
     large.review(OVERLAPPING, FINDINGS);
+    large.review(SURROUNDED, FINDINGS);
     let usual = "`check`, 20,000 files, three records, 30 findings";
-    let overlapping = "`check`, the same, with a file that main edited too";
-    for (work, change) in [(usual, 0), (overlapping, OVERLAPPING)] {
+    for (work, change) in [
+        (usual, 0),
+        ("the same, main having edited one of its files", OVERLAPPING),
+        ("the same, main having edited around its edit", SURROUNDED),
+    ] {
         let line = format!("git merge-tree --write-tree main {}", branch(change));
         let merge = Job::new(
             || command(&large, &line),

@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use crate::measure::command;
 
 pub const REVIEWERS: [&str; 3] = ["ada", "bob", "cy"];
-/// Main has edited a file of every tenth change too, so only git can merge those.
+/// Main has edited a file of every tenth change too, from this one on, below the change's edit.
 pub const OVERLAPPING: usize = 9;
+/// For every twentieth it has also edited above it, so only git can merge those.
+pub const SURROUNDED: usize = 19;
 /// How many commits main has gained since the changes began.
 const MAIN_IS_AHEAD: usize = 100;
 
@@ -62,12 +64,14 @@ pub fn path(file: usize) -> String {
     format!("src/module{module}/part{part}/file{}.rs", file % 100)
 }
 
-/// Thirty lines. A branch edits the first ten, and main the last.
-fn source(file: usize, start: &str, end: usize) -> String {
-    let line = |n| format!("pub fn step_{n}(input: u64) -> u64 {{ input + {file} }}\n");
-    let first: String = (1..=10).map(|n| format!("{start}{}", line(n))).collect();
-    let rest: String = (11..30).map(line).collect();
-    format!("{first}{rest}pub const EDITION: usize = {end};\n")
+/// Thirty lines. A branch edits ten of them, and main the last.
+fn source(file: usize, edit: &str, edition: usize) -> String {
+    let line = |n| {
+        let start = if (5..15).contains(&n) { edit } else { "" };
+        format!("{start}pub fn step_{n}(input: u64) -> u64 {{ input + {file} }}\n")
+    };
+    let lines: String = (1..30).map(line).collect();
+    format!("{lines}pub const EDITION: usize = {edition};\n")
 }
 
 impl Size {
@@ -105,8 +109,14 @@ impl Size {
         }
         (fork..self.commits - 1).for_each(|number| commit("main", "", on_main(number)));
         let overlapping = (OVERLAPPING..self.changes).step_by(10);
-        let shared = overlapping.flat_map(|change| self.files_of(change).next());
-        commit("main", "", shared.map(|file| edited(file, 1)).collect());
+        let shared = overlapping.map(|change| {
+            let (file, text) = edited(self.files_of(change).next().unwrap(), 1);
+            match change % 20 {
+                SURROUNDED => (file, format!("//! Steps.\n{text}")),
+                _ => (file, text),
+            }
+        });
+        commit("main", "", shared.collect());
         stream
     }
 }
@@ -159,6 +169,12 @@ impl Project {
         let path = "../answer.json";
         self.write(path, json!({ "findings": findings }).to_string());
         path
+    }
+
+    pub fn report_done(&self) {
+        for feature in (0..self.size.changes).map(feature) {
+            self.write(&format!(".subharness/{feature}/RESULT.md"), GOOD_RESULT);
+        }
     }
 
     /// Reviews every change, and notes the state to come back to after each landing.
@@ -218,8 +234,6 @@ impl Checkpoint<'_> {
                 fs::remove_dir_all(folder.path()).unwrap();
             }
         }
-        for feature in (0..project.size.changes).map(feature) {
-            project.write(&format!(".subharness/{feature}/RESULT.md"), GOOD_RESULT);
-        }
+        project.report_done();
     }
 }

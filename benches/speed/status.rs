@@ -10,6 +10,7 @@ pub fn run(bench: &Bench) {
         let size = Size { changes, ..LARGE };
         let project = Project::new(&bench.sandbox, &changes.to_string(), size);
         (0..changes).for_each(|change| project.review(change, 6));
+        project.report_done();
         let status = Job::new(
             || command(&project, "countersign status"),
             |run| {
