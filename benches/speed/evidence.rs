@@ -20,7 +20,9 @@ pub fn run(bench: &Bench) {
         let project = &Project::new(&bench.sandbox, &findings.to_string(), size);
         commit_policy(project);
         let start = project.checkpoint();
-        let (branch, answer) = (branch(0), project.answers(0, findings).concat());
+        let (branch, mut answer) = (branch(0), project.answers(0, findings).concat());
+        // So that there is something to waive.
+        answer[0]["severity"] = "high".into();
         let answer = project.saved(&answer);
         let evidence = || project.git(&["ls-tree", "refs/countersign/open/agent%2FFEAT-000"]);
         let row = |what: &str, line: &str, before: &dyn Fn(), entry: &str| {

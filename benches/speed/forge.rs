@@ -103,6 +103,9 @@ pub fn run(bench: &Bench) {
     let propose = Job::new(
         || {
             site.host();
+            let pushed_to_last_copy = format!("refs/remotes/origin/{}", branch(0));
+            site.project
+                .git(&["update-ref", "-d", &pushed_to_last_copy]);
             let mut propose = site.countersign("countersign propose --all");
             propose.env("GITHUB_TOKEN", site.github.token(ADMIN));
             propose
