@@ -149,6 +149,9 @@ fn endure(site: &Deployment, server: &Server, repos: &[Hosted]) -> Burst {
 
 /// Each delivery has a connection of its own, as GitHub's have.
 fn send_at_once(server: &Server, deliveries: Vec<Delivery>) -> Vec<Duration> {
+    if deliveries.is_empty() {
+        return Vec::new();
+    }
     let sealed = deliveries.iter().map(|it| it.sealed(App::WEBHOOK_SECRET));
     let (waiting, answers) = (
         Mutex::new(Vec::from_iter(sealed).into_iter()),

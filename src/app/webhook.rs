@@ -75,6 +75,8 @@ pub async fn receive(
     body: Body,
 ) -> (StatusCode, &'static str) {
     let answer = match tokio::time::timeout(LONGEST_UPLOAD, read(body)).await {
+        // On a busy machine, handing a body to another thread takes longer than checking it.
+        Ok(Ok((body, _))) if body.len() <= SMALL_BODY => accept(&service, &headers, &body),
         Ok(Ok((body, room))) => {
             let judge = move || {
                 let _room = room;
