@@ -208,7 +208,17 @@ impl<'r> Gatekeeper<'r> {
     pub fn open_changes(&self) -> Result<Vec<(String, ObjectId)>> {
         let mut open = Vec::new();
         for (branch, head) in self.gated_branches(&evidence::list(self.repo)?)? {
-            if !self.repo.is_ancestor(head, self.tip)? {
+            // A squash leaves the commits out. Only a branch that has landed before is worth the search.
+            let is_squashed = || {
+                anyhow::Ok(
+                    !self
+                        .repo
+                        .refs(&evidence::archive_prefix(&branch))?
+                        .is_empty()
+                        && super::land::is_completed(self.repo, self.tip, head)?,
+                )
+            };
+            if !self.repo.is_ancestor(head, self.tip)? && !is_squashed()? {
                 open.push((branch, head));
             }
         }

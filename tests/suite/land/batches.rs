@@ -111,10 +111,7 @@ fn a_squash_is_one_commit_and_keeps_the_branchs_commits() {
     set_policy(&repo, "[merge]\nmethod = 'squash'\n");
     let (base, head) = (repo.rev("main"), repo.rev("agent/A-1"));
     land(&repo, &["A-1", "--keep"]).exits(0);
-    assert_eq!(
-        outcomes(&repo, &["--all"]),
-        "A-1 already_landed, A-2 landed"
-    );
+    assert_eq!(outcomes(&repo, &["--all"]), "A-2 landed");
     assert_eq!(repo.rev("agent/A-1"), head);
     land(&repo, &["A-1"]).exits(0);
     assert_eq!(
