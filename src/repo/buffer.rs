@@ -3,8 +3,8 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
-use gix::objs::{Kind, Write as _};
+use anyhow::{Context, Result};
+use gix::objs::Kind;
 use gix::odb::memory::Storage;
 use gix::odb::pack::data::{Version, entry::Header, header};
 use gix::zlib::{Compression, stream::deflate};
@@ -23,23 +23,16 @@ impl Repo {
     }
 
     pub fn flush(&self) -> Result<()> {
-        // Later objects refer to those that were lost, so no ref may come to point at them.
-        ensure!(!self.has_lost_objects.get(), "cannot store the new commits");
         let objects = self.gix.objects.reset_object_memory().unwrap_or_default();
         let stored = match objects.len() {
-            ..FEWEST_PACKED => self.store_loose(&objects),
+            ..FEWEST_PACKED => write_all(&*self.gix.objects, &objects),
             _ => self.store_packed(&objects),
         };
-        self.has_lost_objects.set(stored.is_err());
-        stored.context("cannot store the new commits")
-    }
-
-    fn store_loose(&self, objects: &Storage) -> Result<()> {
-        let on_disk = &*self.gix.objects;
-        for (id, (kind, bytes)) in objects.iter() {
-            on_disk.write_buf_with_known_id(*kind, bytes, *id)?;
+        if stored.is_err() {
+            // Later objects will refer to these, so they wait for the next try.
+            write_all(&self.gix.objects, &objects)?;
         }
-        Ok(())
+        stored.context("cannot store the new commits")
     }
 
     fn store_packed(&self, objects: &Storage) -> Result<()> {
@@ -65,4 +58,11 @@ impl Repo {
             .run()
             .map(drop)
     }
+}
+
+fn write_all(store: &impl gix::objs::Write, objects: &Storage) -> Result<()> {
+    for (id, (kind, bytes)) in objects.iter() {
+        store.write_buf_with_known_id(*kind, bytes, *id)?;
+    }
+    Ok(())
 }

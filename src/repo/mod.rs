@@ -17,7 +17,7 @@ mod refs;
 mod switch;
 mod work_trees;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,7 +52,6 @@ pub struct Repo {
     /// gix cannot read or write such refs, so `git` does.
     reftable: bool,
     git_env: Vec<(String, SecretString)>,
-    has_lost_objects: Cell<bool>,
     /// Judging and landing one change ask for its merge base again and again.
     merge_bases: RefCell<HashMap<(ObjectId, ObjectId), ObjectId>>,
     /// A landing asks for the merge that the gate has just asked for.
@@ -92,7 +91,6 @@ impl Repo {
             reftable: uses_reftable(&gix),
             gix,
             git_env: Vec::new(),
-            has_lost_objects: Cell::default(),
             merge_bases: RefCell::default(),
             last_merge: RefCell::default(),
             promisor: OnceCell::new(),
