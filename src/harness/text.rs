@@ -19,15 +19,20 @@ impl Line<'_> {
     }
 }
 
+/// As in Markdown, a line ends with LF, CRLF or CR.
 pub fn lines(file: &[u8]) -> impl Iterator<Item = Line<'_>> {
     let body = file.strip_prefix(BOM.as_bytes()).unwrap_or(file);
     let mut next = file.len() - body.len();
-    body.split_inclusive(|&byte| byte == b'\n').map(move |raw| {
-        let start = next;
-        next += raw.len();
-        let text = raw.strip_suffix(b"\n").unwrap_or(raw);
-        let text = text.strip_suffix(b"\r").unwrap_or(text);
-        Line { text, start, next }
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, file.get(next..).filter(|rest| !rest.is_empty())?);
+        let text = rest.split(|byte| b"\r\n".contains(byte)).next()?;
+        let ending = if rest[text.len()..].starts_with(b"\r\n") {
+            2
+        } else {
+            1
+        };
+        next = file.len().min(start + text.len() + ending);
+        Some(Line { text, start, next })
     })
 }
 

@@ -55,6 +55,7 @@ pub struct GatePolicy {
     /// names an active feature is gated whatever its name.
     pub branches: Option<Globs>,
     /// The lowest severity that stops a change.
+    #[serde(deserialize_with = "read::in_any_case")]
     pub block_at: Rank,
     /// Paths that need no review.
     pub ignore: Globs,
@@ -87,6 +88,7 @@ pub struct ChecksPolicy {
     /// Shell commands that `record` runs on the change and `land` runs on the merged result.
     pub commands: Vec<String>,
     /// What a required check counts as when the forge skipped it.
+    #[serde(deserialize_with = "read::in_any_case")]
     pub skipped: Skipped,
 }
 
@@ -108,10 +110,12 @@ pub struct ReviewerPolicy {
     /// The forge account that posts this reviewer's records as comments.
     pub login: Option<String>,
     /// A known agent, which gives `command`, `kind`, `provider` and `model` their defaults.
+    #[serde(deserialize_with = "read::in_any_case")]
     pub tool: Option<Tool>,
     /// The shell command that `record` runs.
     pub command: Option<String>,
     /// The format that the command prints.
+    #[serde(deserialize_with = "read::in_any_case")]
     pub kind: Option<Kind>,
     /// The provider that the command asks for.
     pub provider: Option<String>,
@@ -120,6 +124,7 @@ pub struct ReviewerPolicy {
     /// Seconds after which the command is stopped and its record is a failed one.
     pub timeout: Option<u64>,
     /// A cap on the severity of this reviewer's findings.
+    #[serde(deserialize_with = "read::in_any_case")]
     pub max_severity: Option<Rank>,
 }
 
@@ -133,6 +138,7 @@ impl ReviewerPolicy {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuorumPolicy {
+    #[serde(deserialize_with = "read::in_any_case")]
     pub mode: QuorumMode,
     /// Who votes: names under `reviewers`, each with a key and a provider.
     pub roster: Vec<String>,
@@ -169,6 +175,7 @@ impl QuorumMode {
 pub struct MergePolicy {
     /// Let the bot merge a passing pull request. It needs a required reviewer or check.
     pub auto: bool,
+    #[serde(deserialize_with = "read::in_any_case")]
     pub method: MergeMethod,
 }
 

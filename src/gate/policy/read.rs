@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use toml::de::{DeTable, DeValue};
 
 use super::{FILE_NAME, Policy};
@@ -134,6 +135,14 @@ impl Policy {
         }
         Ok(())
     }
+}
+
+/// One of a fixed set of words.
+pub(super) fn in_any_case<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    value: D,
+) -> Result<T, D::Error> {
+    let word = String::deserialize(value)?.trim().to_lowercase();
+    T::deserialize(toml::Value::String(word)).map_err(|error| D::Error::custom(error.message()))
 }
 
 fn stays_inside(path: &str) -> bool {

@@ -6,7 +6,7 @@ const GOOD: [&str; 3] = ["Feature complete", "Tests passed", "Clean state: CLEAN
 fn passes(marker: usize, line: &str) -> (bool, bool) {
     let mut instead = GOOD;
     instead[marker] = line;
-    let beside = format!("{}\n{line}\n", GOOD.join("\n"));
+    let beside = format!("{}\r{line}\n", GOOD.join("\n"));
     let ok = |report: String| check_result(report.as_bytes()).is_ok();
     (ok(instead.join("\r\n")), ok(beside))
 }

@@ -23,6 +23,7 @@ fn an_item_goes_and_every_other_byte_stays() {
             ":\r\n  - B # theirs\r\nx",
         ),
         (":\n  - B\n  - A", ":\n  - B"),
+        (":\r  - A\r  - B\rx", ":\r  - B\rx"),
         (":\n  - A", ": []"),
         (": \n  - A\n---\n", ": []\n---\n"),
         (":  # now\n- A\n\n- A\n", ": []  # now\n\n- A\n"),

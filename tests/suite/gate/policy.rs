@@ -37,8 +37,10 @@ fn a_mistake_is_an_error_that_points_at_its_line() {
 }
 
 #[test]
-fn a_policy_saved_on_windows_reads_the_same() {
-    let repo = project("\u{feff}[gate]\r\nblock_at = \"medium\"\r\n");
+fn a_policy_saved_on_windows_or_in_capitals_reads_the_same() {
+    let repo = project(
+        "\u{feff}[gate]\r\nblock_at = \"Medium \"\r\n[reviewers.ada]\r\nmax_severity = 'HIGH'\r\n",
+    );
     repo.record(BRANCH, "ada")
         .with_confirmed("src/cart.py:20", "medium", "Wrong.")
         .attach(BRANCH);
