@@ -27,11 +27,6 @@ impl Pacer {
         }
     }
 
-    /// It waits only when the forge asks it to.
-    pub fn unlimited() -> Self {
-        Self::new(Budget::default())
-    }
-
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
     }

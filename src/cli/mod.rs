@@ -1,57 +1,31 @@
 //! The command line: a file for each command, which parses, calls a flow and prints.
 
-pub mod judgement;
-
-pub mod output;
-
 mod action;
-
 mod attach;
-
 mod check;
-
 mod completions;
-
-mod man;
-
 pub mod connection;
-
-mod propose;
-
-mod hook;
-
-mod hooks;
-
-mod init;
-
 mod doctor;
-
+mod hook;
+mod hooks;
+mod init;
+pub mod judgement;
 mod land;
-
+mod man;
+pub mod output;
+mod propose;
 mod quorum;
-
 mod record;
-
-mod schema;
-
-mod review;
-
 mod register;
-
+mod review;
+mod schema;
 mod serve;
-
 mod snapshot;
-
 mod status;
-
 mod sync;
-
 pub mod target;
-
 mod validate;
-
 mod vote;
-
 mod waive;
 
 use std::process::ExitCode;
@@ -72,48 +46,27 @@ pub struct Cli {
 #[command(defer = true)]
 enum Command {
     Init(init::Args),
-
     Record(Box<record::Args>),
-
     Attach(attach::Args),
-
     Vote(vote::Args),
-
     Waive(waive::Args),
-
     Check(check::Args),
-
     Status(status::Args),
-
     Review(review::Args),
-
     Land(land::Args),
-
     Propose(propose::Args),
-
     Sync(sync::Args),
-
     Action(action::Args),
-
     Hooks(hooks::Args),
-
     Hook(hook::Args),
-
     Serve(serve::Args),
-
     Register(register::Args),
     Doctor(doctor::Args),
-
     Snapshot(snapshot::Args),
-
     Validate(validate::Args),
-
     Quorum(quorum::Args),
-
     Schema(schema::Args),
-
     Completions(completions::Args),
-
     Man(man::Args),
 }
 
@@ -121,48 +74,27 @@ impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Init(args) => init::run(args),
-
             Self::Record(args) => record::run(*args),
-
             Self::Attach(args) => attach::run(args),
-
             Self::Vote(args) => vote::run(args),
-
             Self::Waive(args) => waive::run(args),
-
             Self::Check(args) => check::run(args),
-
             Self::Status(args) => status::run(args),
-
             Self::Review(args) => review::run(args),
-
             Self::Land(args) => land::run(args),
-
             Self::Propose(args) => propose::run(args),
-
             Self::Sync(args) => sync::run(args),
-
             Self::Action(args) => action::run(args),
-
             Self::Hooks(args) => hooks::run(args),
-
             Self::Hook(args) => hook::run(args),
-
             Self::Serve(args) => serve::run(args),
-
             Self::Register(args) => register::run(args),
             Self::Doctor(args) => doctor::run(args),
-
             Self::Snapshot(args) => snapshot::run(args),
-
             Self::Validate(args) => validate::run(args),
-
             Self::Quorum(args) => quorum::run(args),
-
             Self::Schema(args) => schema::run(args),
-
             Self::Completions(args) => completions::run(args),
-
             Self::Man(args) => man::run(args),
         }
     }

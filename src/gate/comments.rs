@@ -163,12 +163,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         #[test]
         fn nothing_quoted_is_ever_a_record_or_a_command(
             lines in prop::collection::vec("(```|~~~|worker-result|/quorum|/countersign waive |- |>|字| |\t){0,4}", 0..12),

@@ -228,12 +228,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         /// So two different results from one start never share a fingerprint.
         #[test]
         fn the_hunks_alone_rebuild_the_file(

@@ -206,12 +206,6 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
     #[test]
     fn every_delivery_gets_a_whole_later_run_and_runs_never_overlap(
         steps in prop::collection::vec(step(), 0..200),

@@ -69,7 +69,7 @@ impl Chore {
             .transpose()?
             .flatten();
         Ok(match tip {
-            Some(later) if later.to_string() != self.head => Err(later),
+            Some(later) if later != self.head => Err(later),
             tip => Ok(tip),
         })
     }

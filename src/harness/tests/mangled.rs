@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::harness::features::mark_done;
@@ -56,12 +55,7 @@ fn is_subsequence(part: &[u8], whole: &[u8]) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 1000,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig::with_cases(1000))]
 
     #[test]
     fn a_denial_refuses_whatever_follows(report in mangled(REPORT)) {

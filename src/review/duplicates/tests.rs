@@ -344,17 +344,8 @@ fn any_review() -> impl Strategy<Value = Vec<(usize, Finding)>> {
     prop_oneof![7 => sized(0..25), 1 => sized(220..260)]
 }
 
-fn cases() -> ProptestConfig {
-    ProptestConfig {
-        cases: 32,
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(cases())]
+    #![proptest_config(ProptestConfig::with_cases(32))]
 
     #[test]
     fn every_finding_is_in_one_group_and_no_group_spans_files(

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 
 use super::*;
 use crate::contract::is_text;
@@ -90,7 +90,7 @@ fn odd_value() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config::with_cases(1000))]
 
     #[test]
     fn a_line_that_lost_its_end_is_never_a_clean_review(kind in select(kinds()), line: Index, end: Index) {

@@ -3,7 +3,6 @@
 use countersign::contract::validation::validate;
 use countersign::contract::{Invalid, MAX_INPUT_BYTES, Outcome, Record, fits_snapshot};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -408,8 +407,6 @@ fn a_record_is_written_as_it_was_read_and_meets_the_schema() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn damaged_input_is_placed_or_survives_a_round_trip(at: prop::sample::Index, byte: u8) {
         let mut bytes = full_record().to_string().into_bytes();

@@ -3,7 +3,6 @@
 use countersign::contract::Route;
 use countersign::contract::tally::{Ballot, Concern, Poll, Ruling, Tally, Vote, tally};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::envelope::REVIEWERS;
 
@@ -50,8 +49,6 @@ fn count(casts: &[Cast], order: &[usize]) -> Tally {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn order_never_matters(casts in [cast(), cast(), cast()], order in Just(vec![0, 1, 2]).prop_shuffle()) {
         prop_assert_eq!(count(&casts, &order), count(&casts, &[0, 1, 2]));

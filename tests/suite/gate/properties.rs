@@ -11,7 +11,7 @@ use countersign::gate::{
 };
 use countersign_kit::{Key, finding};
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use super::{BRANCH, FILE, project};
@@ -227,12 +227,7 @@ fn decision(items: Vec<Item>) -> Decision {
 
 /// Runs `property` on piles, with their verdicts, and makes sure that they gave all three.
 fn for_piles<S: Strategy>(extra: S, property: impl Fn(Vec<Item>, Decision, S::Value)) {
-    let mut runner = TestRunner::new(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    });
+    let mut runner = TestRunner::new(ProptestConfig::with_cases(48));
     let seen = RefCell::new(BTreeSet::new());
     let case = |(turns, extra): (Vec<Turn>, S::Value)| {
         let items: Vec<Item> = turns.iter().flat_map(Turn::items).collect();

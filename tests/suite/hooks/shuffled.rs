@@ -1,7 +1,7 @@
 //! Seeded sequences of commands: none lands the blocked change, and no harmless one is refused.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 
 use super::*;
 
@@ -30,8 +30,6 @@ const HARMFUL: [&str; 6] = [
 proptest! {
     #![proptest_config(Config {
         cases: std::env::var("COUNTERSIGN_HOOK_CASES").map_or(4, |it| it.parse().unwrap()),
-        rng_seed: RngSeed::Fixed(5),
-        failure_persistence: None,
         max_shrink_iters: 20,
         ..Config::default()
     })]

@@ -11,7 +11,6 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
-use super::cases;
 use super::judged::{judged, links};
 
 const WORDS: &[&str] = &[
@@ -121,7 +120,7 @@ fn any_heavy_record() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(cases(100))]
+    #![proptest_config(ProptestConfig::with_cases(100))]
 
     #[test]
     fn no_finding_is_lost_or_counted_twice_and_severity_never_falls(records in any_records()) {
@@ -151,7 +150,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(cases(40))]
+    #![proptest_config(ProptestConfig::with_cases(40))]
 
     #[test]
     fn the_order_of_records_changes_no_byte(
@@ -182,7 +181,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..cases(12) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..ProptestConfig::with_cases(12) })]
 
     #[test]
     fn what_is_posted_keeps_within_the_forges_limits(

@@ -6,7 +6,6 @@ use countersign_kit::reviews::{MARKUP, record_saying};
 use proptest::prelude::*;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::cases;
 use super::judged::{SITE, judged, links};
 
 const OUR_TAGS: [&str; 6] = ["details", "summary", "sub", "br", "code", "pre"];
@@ -143,7 +142,7 @@ fn no_single_piece_of_markup_works() {
 }
 
 proptest! {
-    #![proptest_config(cases(40))]
+    #![proptest_config(ProptestConfig::with_cases(40))]
 
     #[test]
     fn no_mixture_of_markup_works(

@@ -303,14 +303,6 @@ impl Check {
     pub fn in_run(self, run: u64) -> Self {
         Self { run, ..self }
     }
-
-    pub fn by_app(self, slug: &str) -> Self {
-        Self {
-            app: slug.to_owned(),
-            workflow: None,
-            ..self
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
