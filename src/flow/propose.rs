@@ -92,19 +92,22 @@ impl<'a> Proposer<'a> {
         if repo.branch_tip(branch)?.is_none() {
             return Ok(());
         }
-        let push = repo.git("push").args(["--quiet", "--no-follow-tags"]);
-        push.args([
-            "--force-with-lease",
-            "--force-if-includes",
-            "--",
-            self.remote,
-        ])
-        .arg(format!("refs/heads/{branch}:refs/heads/{branch}"))
-        .run()
-        .map(drop)
-        .with_context(|| {
-            format!("cannot push {branch}; if others have pushed to it, pull their commits first")
-        })
+        let push = |options: &[&str]| {
+            let git = repo.git("push").args(["--quiet", "--no-follow-tags"]);
+            git.args(options)
+                .args(["--", self.remote])
+                .arg(format!("refs/heads/{branch}:refs/heads/{branch}"))
+                .run()
+        };
+        // A lease refuses a branch that the forge has deleted since the last fetch.
+        push(&[])
+            .or_else(|_| push(&["--force-with-lease", "--force-if-includes"]))
+            .map(drop)
+            .with_context(|| {
+                format!(
+                    "cannot push {branch}; if others have pushed to it, pull their commits first"
+                )
+            })
     }
 
     /// A push to an evidence ref is no event on a forge. An edited description is one.

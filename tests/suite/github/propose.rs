@@ -50,13 +50,17 @@ fn new_evidence_edits_the_description_so_that_the_gate_wakes() {
 }
 
 #[test]
-fn a_rebased_branch_is_pushed_but_never_over_the_commits_of_others() {
+fn a_rebased_or_deleted_branch_is_pushed_but_never_over_the_commits_of_others() {
     let site = as_person();
     site.edit(A, "total = 1\n");
     site.run(&["propose", A]).exits(0);
     site.work.on_branch(A, || {
         drop(site.work.git(&["commit", "--amend", "-qm", "Reworded"]))
     });
+    site.run(&["propose", A]).exits(0);
+    assert_eq!(site.repo.rev(A), site.work.rev(A));
+
+    site.repo.git(&["branch", "-D", A]);
     site.run(&["propose", A]).exits(0);
     assert_eq!(site.repo.rev(A), site.work.rev(A));
 
