@@ -70,6 +70,14 @@ pub fn complete(repo: &Repo) -> Result<Vec<String>> {
         let is_news = |it: &Entry| it.outcome != Outcome::AlreadyLanded;
         let has_news = summary.changes.iter().any(is_news) || !summary.warnings.is_empty();
         reports.extend(has_news.then(|| land::report(&summary)));
+        let refused = (summary.changes.iter()).filter(|it| it.outcome == Outcome::Refused);
+        reports.extend(refused.map(|entry| {
+            format!(
+                "countersign: the code is merged, but its feature is not marked as done. \
+                 Once that is mended, run `countersign land {}`.",
+                entry.name()
+            )
+        }));
     }
     Ok(reports)
 }

@@ -1,11 +1,12 @@
 //! For each way that the base branch can move: find what arrives, and have the gate judge it.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::arrivals::{Arrival, Finder};
 use super::updates::Update;
 use super::{completion, names, restore, staged};
 use crate::flow::check::{Gatekeeper, Request};
+use crate::flow::land;
 use crate::gate::{Code, Decision, Judgement};
 use crate::repo::{ObjectId, Repo};
 
@@ -175,7 +176,15 @@ impl<'r> Guard<'r> {
                 extra: finder.names.delivered_evidence(&arrival.branch)?,
                 ..Request::new(&arrival.branch, arrival.head)
             };
-            let judgement = keeper.judge(request)?.judgement;
+            let checked = keeper.judge(request)?;
+            let passes = checked.judgement.verdict.decision() == Decision::Pass;
+            if passes
+                && !(arrival.was_held || checked.judgement.report_only)
+                && let Some(failure) = land::failed_when_merged(self.repo, &checked)?
+            {
+                bail!("{}: {} {}", arrival.branch, failure.message, failure.next);
+            }
+            let judgement = checked.judgement;
             if !judgement.verdict.has(Code::NotGated) {
                 rulings.push(Ruling { arrival, judgement });
             }

@@ -8,6 +8,9 @@ use gix::bstr::ByteSlice;
 use super::{Git, Repo, path_text};
 use crate::files;
 
+/// Caches that carry no `CACHEDIR.TAG`.
+const REBUILT: [&str; 2] = ["node_modules", "__pycache__"];
+
 #[derive(Debug, Clone)]
 pub struct WorkTree {
     pub path: PathBuf,
@@ -45,6 +48,54 @@ impl WorkTree {
         Ok(Repo::open(&self.path)?.git_dir().join("modules").exists())
     }
 
+    /// The tracked paths at which work can lie that `uncommitted` does not show: files that git
+    /// has been told not to look at, and repositories of their own.
+    pub fn unwatched(&self) -> Result<Vec<String>> {
+        let listing = self.list(&["-v", "--stage"])?;
+        let is_unwatched =
+            |entry: &&[u8]| !entry.starts_with(b"H") || entry.starts_with(b"H 160000");
+        let entries = listing.split_str("\0").filter(is_unwatched);
+        let paths = entries.filter_map(|entry| Some(entry.split_once_str("\t")?.1));
+        let is_there = |path: &&[u8]| {
+            let place = self.path.join(path.to_path_lossy());
+            place.is_file() || place.join(".git").exists()
+        };
+        let paths = paths.filter(is_there);
+        Ok(paths.map(|path| path_text(path.as_bstr())).collect())
+    }
+
+    /// The ignored files and folders, but for those that a build makes again.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let mut paths = self.others(&["--ignored", "--exclude-standard"])?;
+        let is_cache = |folder: &Path| {
+            REBUILT.iter().any(|name| folder.ends_with(name))
+                || self.path.join(folder).join("CACHEDIR.TAG").exists()
+        };
+        paths.retain(|path| !path.ancestors().take(path.iter().count()).any(is_cache));
+        Ok(paths)
+    }
+
+    /// What is not tracked in a folder that is, ignored or not.
+    pub fn untracked_in(&self, folder: &str) -> Result<Vec<PathBuf>> {
+        self.others(&["--", &format!(":(literal){folder}")])
+    }
+
+    fn others(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let listing = self.list(&[&["--others", "--directory"], options].concat())?;
+        let paths = listing.split_str("\0").filter(|path| !path.is_empty());
+        // Collecting the components drops the slash after a folder's name.
+        Ok(paths
+            .map(|it| it.to_path_lossy().iter().collect())
+            .collect())
+    }
+
+    fn list(&self, options: &[&str]) -> Result<Vec<u8>> {
+        Git::new(&self.path, "ls-files")
+            .arg("-z")
+            .args(options)
+            .run()
+    }
+
     /// The first half of a removal. A work tree that was half deleted would look edited for ever.
     pub fn set_aside(&self) -> Result<()> {
         match self.path.exists() {
@@ -69,6 +120,11 @@ impl Repo {
             }
         }
         files::remove(&aside(path))
+    }
+
+    /// A work tree shows no branch while it is rebasing one.
+    pub fn is_rebasing(&self, branch: &str, trees: &[WorkTree]) -> Result<bool> {
+        Ok(trees.iter().any(|tree| tree.branch.is_none()) && self.operation_on(branch)?.is_some())
     }
 
     /// What git is in the middle of on `branch`, in any work tree.

@@ -179,7 +179,9 @@ impl<'a> Chain<'a> {
             || (merged_onto.is_some() && landing.is_logged(&state.files));
         if is_ours || (merged_onto.is_some() && !is_feature) {
             return Ok(self.stay(Fate::AlreadyLanded {
-                is_ours: is_ours || by_git,
+                is_ours: is_ours
+                    || by_git
+                    || evidence::was_archived(repo, candidate.name(), candidate.head)?,
             }));
         }
 

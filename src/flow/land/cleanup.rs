@@ -78,6 +78,15 @@ impl Chore {
         let (false, Ok(tip)) = (self.keep, self.branch_tip(repo)?) else {
             return Ok(Cleaned::Kept);
         };
+        if let Some(branch) = &self.branch {
+            ensure!(
+                !repo.is_rebasing(branch, trees)?,
+                "{branch} is being rebased"
+            );
+        }
+        let base = repo
+            .branch_tip(&self.base)?
+            .context("the base branch is gone")?;
         let home = repo.work_dir().map(Path::canonicalize).transpose()?;
         let is_own = |tree: &WorkTree| self.branch.is_some() && tree.branch == self.branch;
         let linked = (self.work_tree.as_ref())
@@ -86,6 +95,7 @@ impl Chore {
             if let Some(tree) = trees.iter().find(|tree| is_own(tree) && tree.path == *path) {
                 self.check(tree, trees)?;
                 self.shelve(repo, path, "own")?;
+                self.shelve_each(repo, path, "ignored", &tree.ignored()?)?;
                 tree.set_aside()?;
             }
             repo.discard_work_tree(path, trash)?;
@@ -99,20 +109,27 @@ impl Chore {
             {
                 anyhow::bail!("{} is another branch's work tree", tree.path.display());
             }
-            self.shelve(repo, home, "home")?;
+            match WorkTree::home(trees, &self.base) {
+                Some(tree) if repo.leaf(base, folder)?.is_some() => {
+                    self.shelve_each(repo, home, "home", &tree.untracked_in(folder)?)?;
+                }
+                _ => self.shelve(repo, home, "home")?,
+            }
         }
         // A branch that someone has checked out is theirs to delete.
         if let Some((branch, head)) = self.branch.as_ref().zip(tip)
             && !trees.iter().any(is_own)
         {
-            let base = repo
-                .branch_tip(&self.base)?
-                .context("the base branch is gone")?;
             if !repo.is_ancestor(head, base)? {
                 let kept = format!("{SQUASHED}{head}");
                 repo.swap_ref(&kept, repo.tip(&kept)?, Some(head))?;
             }
             repo.swap_ref(&format!("refs/heads/{branch}"), Some(head), None)?;
+            // A later branch of this name must not inherit its upstream.
+            if repo.config(&format!("branch.{branch}.remote")).is_some() {
+                let section = ["--remove-section", &format!("branch.{branch}")];
+                repo.git("config").args(section).output()?;
+            }
         }
         Ok(Cleaned::Done)
     }
@@ -136,7 +153,7 @@ impl Chore {
             "{path} holds submodules: `git worktree remove --force` removes it"
         );
         let own_folder = self.folder.as_ref().map(|folder| format!("{folder}/"));
-        let mut uncommitted = tree.uncommitted()?;
+        let mut uncommitted = [tree.uncommitted()?, tree.unwatched()?].concat();
         uncommitted.retain(|it| {
             !own_folder
                 .as_ref()
@@ -150,7 +167,7 @@ impl Chore {
         Ok(())
     }
 
-    /// Moves the subagent's folder under `root` into git's folder: nothing in it is committed.
+    /// Moves the subagent's folder under `root` into git's folder.
     fn shelve(&self, repo: &Repo, root: &Path, label: &str) -> Result<()> {
         let Some(relative) = &self.folder else {
             return Ok(());
@@ -169,11 +186,32 @@ impl Chore {
             !folder.join("WORK_TREE/.git").exists(),
             "{relative}/WORK_TREE is a repository of its own"
         );
+        files::rename(&folder, &self.free_shelf(repo, label)?)
+    }
+
+    /// Moves these paths, from `root`, into git's folder.
+    fn shelve_each(&self, repo: &Repo, root: &Path, label: &str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let shelf = self.free_shelf(repo, label)?;
+        for path in paths {
+            let (from, to) = (root.join(path), shelf.join(path));
+            // Git can list a folder and then what is in it.
+            if files::inspect(&from)?.is_some() {
+                files::create_folder(to.parent().unwrap_or(&shelf))?;
+                files::rename(&from, &to)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn free_shelf(&self, repo: &Repo, label: &str) -> Result<PathBuf> {
         let shelf = repo.private_dir().join("landed").join(&self.id);
         files::create_folder(&shelf)?;
         let mut names = (1..).map(|number| shelf.join(format!("{label}-{number}")));
         let free = names.find(|name| name.symlink_metadata().is_err());
-        files::rename(&folder, &free.unwrap_or(shelf))
+        Ok(free.unwrap_or(shelf))
     }
 }
 

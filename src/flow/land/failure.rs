@@ -106,12 +106,14 @@ pub(super) enum Obstacle {
     NotClean(String),
     /// In the subagent's work tree.
     Uncommitted(Vec<String>),
+    Rebasing,
     /// In the base branch's work tree.
     InTheWay(Vec<String>),
     Conflict(Vec<String>),
     Forbidden(Vec<String>),
     Replaced,
     Behind,
+    CheckedBefore,
     Check {
         what: String,
         base_fails: bool,
@@ -153,7 +155,22 @@ impl Obstacle {
                 "UNCOMMITTED_WORK",
                 Wait,
                 format!("Its work tree has uncommitted work in {}.", listed(paths)),
-                "Have the subagent commit or remove it.".to_owned(),
+                "Have the subagent commit or remove it, or list it in .gitignore.".to_owned(),
+            ),
+            Self::Rebasing => (
+                "UNCOMMITTED_WORK",
+                Wait,
+                "It is in the middle of a rebase.".to_owned(),
+                "Let the subagent finish or abort that.".to_owned(),
+            ),
+            Self::CheckedBefore => (
+                "MERGED_CHECK_FAILED",
+                Block,
+                format!("The checks failed when it was last merged with {base}."),
+                format!(
+                    "Mend the branch or {base}. `countersign land {}` runs them again.",
+                    quoted(landing.name())
+                ),
             ),
             Self::InTheWay(paths) => (
                 "LOCAL_CHANGES",

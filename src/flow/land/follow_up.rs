@@ -105,11 +105,14 @@ impl Failures {
         Ok(Self { path, lines })
     }
 
+    pub fn has(&self, head: &str, code: &str) -> bool {
+        self.lines.contains(&format!("{head} {code}\n"))
+    }
+
     /// How many there are with this one. `None` if it is a repeat.
     pub fn add(&mut self, head: &str, code: &str) -> Option<usize> {
-        let line = format!("{head} {code}\n");
-        (!self.lines.contains(&line)).then(|| {
-            self.lines += &line;
+        (!self.has(head, code)).then(|| {
+            self.lines += &format!("{head} {code}\n");
             self.lines.lines().count()
         })
     }

@@ -23,7 +23,7 @@ mod summary;
 pub use complete::{Landing, Update, harness_update};
 pub use failure::{Failure, failure_events};
 pub use message::{Landed, is_completed, landed};
-pub use readiness::holdup;
+pub use readiness::{failed_when_merged, holdup};
 pub use report::report;
 pub use run::{Options, Progress, after_merge, land};
 pub use select::{Merge, Wanted};

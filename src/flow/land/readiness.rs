@@ -4,19 +4,38 @@ use anyhow::Result;
 
 use super::desk::Desk;
 use super::failure::Obstacle;
+use super::follow_up::Failures;
 use super::{Failure, Landing};
 use crate::flow::check::{Checked, Gatekeeper};
 use crate::flow::gather::read_if_there;
 use crate::gate::{Code, RESULT_FILE};
 use crate::harness::{self, Status};
+use crate::repo::Repo;
 
 /// What would hold up this change, though the gate passes it.
 pub fn holdup(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Failure>> {
     let landing = Landing::of(checked);
-    let is_feature = landing.is_feature(&Desk::read(keeper)?.files);
-    Ok(unready(keeper, checked, &landing, is_feature)?
-        .into_iter()
-        .next())
+    let (layout, files) = (&keeper.policy.harness, Desk::read(keeper)?.files);
+    let is_feature = landing.is_feature(&files);
+    let mut failures = unready(keeper, checked, &landing, is_feature)?;
+    // A branch may bring its own entry along, which only the merge would show.
+    let mut edits = checked.case.change.edits.keys();
+    if is_feature && !edits.any(|path| layout.owns(path)) {
+        let refusal = landing.edit(layout, &files).err();
+        failures.extend(refusal.as_ref().map(Failure::from));
+    }
+    failures.extend(failed_when_merged(keeper.repo, checked)?);
+    Ok(failures.into_iter().next())
+}
+
+/// The policy's checks failed when this head was last merged. Only another landing can clear that.
+pub fn failed_when_merged(repo: &Repo, checked: &Checked) -> Result<Option<Failure>> {
+    let landing = Landing::of(checked);
+    let failure = Obstacle::CheckedBefore.explain(&landing);
+    let earlier = Failures::of(repo, &landing.id)?;
+    Ok(earlier
+        .has(&landing.head.to_string(), &failure.code)
+        .then_some(failure))
 }
 
 pub(super) fn unready(
@@ -72,6 +91,9 @@ fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Obsta
 
 /// What lies uncommitted in the branch's work tree, and so would not land.
 fn uncommitted(keeper: &Gatekeeper<'_>, branch: &str, id: &str) -> Result<Option<Obstacle>> {
+    if keeper.repo.is_rebasing(branch, &keeper.work_trees)? {
+        return Ok(Some(Obstacle::Rebasing));
+    }
     let Some(tree) = keeper.work_tree_of(branch).filter(|it| it.path.exists()) else {
         return Ok(None);
     };

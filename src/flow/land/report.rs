@@ -33,9 +33,7 @@ pub fn report(summary: &Summary) -> String {
 
 fn next_step(summary: &Summary, has_refusal: bool) -> &'static str {
     match summary.active_subagents.as_deref() {
-        _ if has_refusal => {
-            "`countersign land BRANCH --dry-run` says what one of the others needs."
-        }
+        _ if has_refusal => "do what each of the others needs, then land again.",
         _ if summary.dry_run => "run this again without --dry-run.",
         Some([]) => "start the next feature.",
         _ => "`countersign status` shows what is still open.",
@@ -114,10 +112,11 @@ fn headline(entry: &Entry, base: &str) -> String {
 fn batch(entries: &[Entry], base: &str) -> Vec<String> {
     let line = |entry: &Entry| match entry.reasons.first() {
         Some(worst) => format!(
-            "{} {}: {}",
+            "{} {}: {} {}",
             headline(entry, base),
             worst.code,
-            cut(&worst.message, MESSAGE_BYTES)
+            cut(&worst.message, MESSAGE_BYTES),
+            worst.next
         ),
         None => headline(entry, base),
     };

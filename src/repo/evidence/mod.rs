@@ -284,6 +284,19 @@ pub fn archive(repo: &Repo, branch: &str) -> Result<Option<Archived>> {
     Ok(None)
 }
 
+/// Whether evidence that was attached at this head has been put away.
+pub fn was_archived(repo: &Repo, branch: &str, head: ObjectId) -> Result<bool> {
+    for (_, commit) in repo.refs(&archive_prefix(branch))? {
+        if open(repo, &component(branch), commit)?
+            .heads
+            .contains(&head)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn ledger(repo: &Repo, branch: &str) -> PathBuf {
     repo.private_dir().join("attached").join(component(branch))
 }

@@ -92,3 +92,46 @@ fn the_update_waits_while_it_would_get_in_gits_way() {
     repo.git(&["commit", "-am", "Log"]);
     assert_eq!(completions(&repo, "F2"), 1);
 }
+
+#[test]
+fn a_feature_that_the_harness_refuses_is_foreseen_and_can_be_completed_later() {
+    let (repo, state) = (sandbox().repo("shop"), ".EnjoyHarness/GLOBAL_STATE.md");
+    repo.add_harness(&["F1"]);
+    repo.commit("Forget it", &[(state, "active_subagents: []\n")]);
+    add_features(&repo, &["F1"]);
+    install(&repo);
+    repo.countersign(&["status", "--format", "json"])
+        .says("NOT_ACTIVE");
+    shell(&repo, "git merge --no-ff agent/F1")
+        .exits(0)
+        .says("run `countersign land agent/F1`");
+    repo.write(state, "active_subagents: [F1]\n");
+    repo.countersign(&["land", "agent/F1"]).exits(0);
+    assert_eq!(completions(&repo, "F1"), 1);
+}
+
+#[test]
+fn without_a_harness_land_cleans_up_after_a_plain_merge() {
+    let repo = project();
+    shell(&repo, "git merge --no-ff agent/good").exits(0);
+    repo.countersign(&["land", GOOD])
+        .exits(0)
+        .says("Clean-up: done");
+}
+
+#[test]
+fn a_change_whose_checks_failed_when_merged_does_not_get_in_by_plain_git() {
+    let repo = sandbox().repo("shop");
+    let policy = "[checks]\ncommands = ['! ls F1.py F2.py']\n";
+    repo.commit("Add the policy", &[("countersign.toml", policy)]);
+    add_features(&repo, &["F1", "F2"]);
+    install(&repo);
+    repo.countersign(&["land", "--all"])
+        .exits(1)
+        .says("make the checks pass");
+    repo.countersign(&["status", "--format", "json"])
+        .says("MERGED_CHECK_FAILED");
+    refused(&repo, "git merge agent/F2").says("The checks failed");
+    shell(&repo, "git rm -q F1.py; git commit -qm Mend").exits(0);
+    repo.countersign(&["land", "agent/F2"]).exits(0);
+}

@@ -106,3 +106,62 @@ fn a_branch_cannot_make_it_write_outside_the_work_tree() {
     refused(&repo, &["FEAT-2"], 1, "FORBIDDEN_PATH");
     repo.sh("test ! -e ../outside; test ! -e ../planted");
 }
+
+#[test]
+fn ignored_files_are_shelved_and_tracked_ones_stay() {
+    let repo = project(&["FEAT-1"]);
+    repo.commit(
+        "Set the task",
+        &[(".subharness/FEAT-1/TASK.md", "Build it.\n")],
+    );
+    repo.write(".git/info/exclude", ".env\nnotes/\nbuild/\nnode_modules/\n");
+    repo.sh(
+        "git config branch.agent/FEAT-1.remote origin; git worktree add -q ../own agent/FEAT-1; cd ../own
+        mkdir -p notes build src/node_modules; touch src/.env notes/plan build/CACHEDIR.TAG src/node_modules/x",
+    );
+    land(&repo, &[ONE]).exits(0).says("Clean-up: done");
+    assert_eq!(
+        repo.sh("cd .git/countersign/landed/FEAT-1; find . -type f | sort"),
+        "./home-1/.subharness/FEAT-1/RESULT.md\n./ignored-1/notes/plan\n./ignored-1/src/.env\n"
+    );
+    assert!(!repo.read(".git/config").contains("FEAT-1"));
+    repo.assert_tidy();
+}
+
+#[test]
+fn work_that_git_status_does_not_show_is_not_deleted() {
+    for (work, path) in [
+        (
+            "git update-index --skip-worktree README.md; echo mine >README.md",
+            "README.md",
+        ),
+        (
+            "git update-index --assume-unchanged README.md; echo mine >README.md",
+            "README.md",
+        ),
+        (
+            "git init -q lib; git -C lib commit -qm Mine --allow-empty; git add lib; git commit -qm Lib",
+            "lib",
+        ),
+    ] {
+        let repo = project(&["FEAT-1"]);
+        repo.sh(&format!(
+            "git worktree add -q ../own agent/FEAT-1; cd ../own; {work}"
+        ));
+        land(&repo, &[ONE])
+            .exits(0)
+            .says(&format!("uncommitted work in {path}"));
+        assert!(repo.path("../own").join(path).exists());
+    }
+}
+
+#[test]
+fn a_branch_waits_while_it_is_being_rebased() {
+    let repo = project(&["FEAT-1"]);
+    repo.sh(
+        "git worktree add -q ../own agent/FEAT-1; cd ../own; ! git rebase -q --exec false main",
+    );
+    refused(&repo, &[ONE], 2, "middle of a rebase");
+    repo.sh("git -C ../own rebase --continue");
+    land(&repo, &[ONE]).exits(0);
+}
