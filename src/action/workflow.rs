@@ -75,6 +75,13 @@ pub fn name_of(path: &str, text: &str) -> String {
     name.unwrap_or_else(|| path.to_owned())
 }
 
+/// Whether this is someone else's workflow that names the event `pull_request`.
+pub fn tests_pulls(text: &str) -> bool {
+    let code = text.lines().filter_map(|line| line.split('#').next());
+    let mut words = code.flat_map(|line| line.split(|it: char| " \t:,[]{}'\"".contains(it)));
+    !is_ours(&name_of("", text)) && words.any(|word| word == "pull_request")
+}
+
 /// The action that a workflow of ours runs.
 pub fn action_in(text: &str) -> Option<&str> {
     let (before, _) = text.split_once("id: countersign")?;

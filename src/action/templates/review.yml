@@ -6,6 +6,8 @@ on: # zizmor: ignore[dangerous-triggers] workflow_run only wakes us: nothing of 
   workflow_run:
     workflows: ["@WAKE@"]
     types: [completed]
+  schedule:
+    - cron: "17,47 * * * *" # a pull request that the gate opened wakes nothing
   workflow_dispatch:
 
 permissions: {}

@@ -77,11 +77,29 @@ pub fn exact_follow_up(look: &Look, update: &Update) -> Result<Option<String>> {
     let Some(pull) = follow_up(&look.view, &update.base) else {
         return Ok(None);
     };
-    let merged = look
-        .repo
-        .merge(update.tip, cache::head_of(&look.repo, pull)?)?;
-    let exact = merged.conflicts.is_empty() && merged.tree == look.repo.tree_of(update.commit)?;
+    let head = cache::head_of(&look.repo, pull)?;
+    let merged = look.repo.merge(update.tip, head)?;
+    let exact = merged.conflicts.is_empty()
+        && merged.tree == look.repo.tree_of(update.commit)?
+        && carries_nothing_else(&look.repo, head, update)?;
     Ok(exact.then(|| pull.head.clone()))
+}
+
+/// `git merge -s ours` leaves the tree alone, yet would put another branch's commits on the base.
+fn carries_nothing_else(repo: &Repo, head: ObjectId, update: &Update) -> Result<bool> {
+    let due = repo.changed_files(update.tip, update.commit)?;
+    for commit in repo.commits_beyond(head, &[update.tip])? {
+        let is_due = match repo.commit_info(commit)?.parents[..] {
+            [] => false,
+            [parent] => (repo.changed_files(parent, commit)?.iter())
+                .all(|edit| due.iter().any(|it| it.path == edit.path)),
+            _ => true,
+        };
+        if !is_due {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 impl Run<'_> {
@@ -129,7 +147,10 @@ impl Run<'_> {
     fn follow_up(&mut self, look: &Look, update: &Update) -> Result<Delivery> {
         let (base, branch) = (&update.base, format!("{FOLLOW_UP}{}", update.base));
         let is_ready = |head| -> Result<_> {
-            Ok(look.repo.tree_of(head)? == look.repo.tree_of(update.commit)?)
+            Ok(
+                look.repo.tree_of(head)? == look.repo.tree_of(update.commit)?
+                    && carries_nothing_else(&look.repo, head, update)?,
+            )
         };
         if !look.repo.branch_tip(&branch)?.map_or(Ok(false), is_ready)? {
             force(&look.repo, &format!("+{}:refs/heads/{branch}", update.tip))?;

@@ -7,9 +7,11 @@ use gix::ObjectId;
 use jiff::{SignedDuration, Timestamp};
 
 use super::assess::Assessment;
+use super::deliver::is_follow_up;
 use super::memory::{self, Obstacle};
 use super::publish::{self, Review};
 use super::{Did, Look, Pass, Run, plan};
+use crate::action::workflow;
 use crate::forge::{Failure, Merge, MergeOutcome, Outline, Pull, Queue, Scope, SignalState};
 use crate::gate::policy::{HarnessPolicy, MergeMethod};
 use crate::repo::{Repo, path_text};
@@ -78,7 +80,11 @@ impl Run<'_> {
         let lasting = state
             .and_then(|state| state.obstacle.as_ref())
             .filter(|obstacle| obstacle.lasting);
-        let untested = pull.checks.is_empty() && state.is_some_and(|state| state.had_checks);
+        let expects_checks = || {
+            state.is_some_and(|state| state.had_checks)
+                || !is_follow_up(&pull.outline) && tests_pulls(&look.repo, base).unwrap_or(true)
+        };
+        let untested = pull.checks.is_empty() && expects_checks();
         let hold = plan::hold(pull, &look.view, policy)
             .or(untested.then_some(UNTESTED))
             .or(lasting
@@ -258,6 +264,22 @@ impl Run<'_> {
         self.forge
             .edit_comment(review.id, &publish::body(&review.text, &state))
     }
+}
+
+/// Whether a workflow other than ours runs on pull requests. One that waits for approval has no checks yet.
+fn tests_pulls(repo: &Repo, base: ObjectId) -> Result<bool> {
+    let Some(folder) = repo.leaf(base, ".github/workflows")? else {
+        return Ok(false);
+    };
+    let mut files = repo.entries(folder.id)?;
+    files.retain(|(_, leaf)| leaf.is_file());
+    repo.prefetch(files.iter().map(|(_, leaf)| leaf.id))?;
+    for (_, leaf) in files {
+        if workflow::tests_pulls(&String::from_utf8_lossy(&repo.bytes(leaf.id)?)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether `head` has all that `base` has, but for the harness, which only landings edit.

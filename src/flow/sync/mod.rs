@@ -132,7 +132,8 @@ struct Pass {
 impl Run<'_> {
     fn once(&mut self) -> Result<()> {
         let pass = self.pass(self.options.scope, None)?;
-        if self.options.dry_run {
+        // A record that could not be attached might have stopped a merge.
+        if self.options.dry_run || !self.unattached.is_empty() {
             return Ok(());
         }
         self.merge_what_is_ready(pass)

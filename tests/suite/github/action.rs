@@ -182,11 +182,19 @@ fn plan_names_the_due_reviewers_whose_records_then_land_the_change() {
     );
 
     let (job, records) = (site.work.sandbox.dir("job"), site.work.sandbox.path("out"));
+    // An action that lies in the repository needs a checkout before it can run.
+    job.sh("git clone -q --depth 1 \"file://$PWD/../work\" .");
     let env = [
         ("COUNTERSIGN_MODE", "prepare"),
         ("GITHUB_WORKSPACE", job.root.to_str().unwrap()),
     ];
     step(&site, "schedule", json!({}), &env).run.exits(0);
+    let empty = site.work.sandbox.dir("empty");
+    let in_empty = [env[0], ("GITHUB_WORKSPACE", empty.root.to_str().unwrap())];
+    step(&site, "schedule", json!({}), &in_empty).run.exits(0);
+    assert_eq!(empty.rev("HEAD"), job.rev("HEAD"));
+    let again = step(&site, "schedule", json!({}), &in_empty);
+    again.run.exits(3).says("holds a repository already");
     assert_eq!(site.github.take_writes(), [""; 0]);
     assert!(job.path("countersign.toml").exists() && !job.path("CLAUDE.md").exists());
     assert!(!job.read(".git/config").contains("Authorization"));

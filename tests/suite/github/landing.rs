@@ -251,3 +251,27 @@ fn a_merge_with_no_evidence_escalates_once_though_the_warning_needs_a_follow_up(
     assert_eq!(site.logged("MERGED_PAST_GATE"), 1);
     site.assert_at_rest();
 }
+
+#[test]
+fn a_follow_up_cannot_carry_another_branchs_commits() {
+    let site = Site::new("");
+    site.passing(A).merge(ADMIN, Method::Merge);
+    site.repo
+        .protect("main", Protection::requiring(&["countersign"]));
+    site.repo
+        .configure(|settings| settings.actions_may_open_pulls = true);
+    site.sync();
+    site.edit(B, "total = 1 / 0\n");
+    site.work.sh(&format!(
+        "git fetch -q; git switch -q {FOLLOW_UP}; git merge -q -s ours {B}"
+    ));
+    site.repo.push(&site.work, &[FOLLOW_UP]);
+    site.sync();
+    assert_eq!(site.status(FOLLOW_UP), "success");
+    assert!(
+        !site
+            .repo
+            .git(&["rev-list", FOLLOW_UP])
+            .contains(&site.work.rev(B))
+    );
+}

@@ -236,3 +236,18 @@ fn a_finding_that_arrives_in_the_queue_fails_its_commit_and_those_behind() {
     let states: Vec<_> = queue.iter().map(|it| site.status(&it.commit)).collect();
     assert_eq!(states, ["failure", "failure"]);
 }
+
+#[test]
+fn nothing_merges_before_the_ci_that_the_base_has_for_pull_requests_starts() {
+    let site = Site::new(AUTO);
+    let ci = "name: CI\non: [push, pull_request]\n";
+    site.work
+        .commit("Add CI", &[(".github/workflows/ci.yml", ci)]);
+    site.repo.push(&site.work, &["main"]);
+    let pull = site.passing(A);
+    assert_has(&site.sync().to_string(), "checks have not started");
+    assert!(!pull.is_merged());
+    site.repo.add_check(A, Check::passed("test"));
+    site.sync();
+    assert!(pull.is_merged());
+}
