@@ -117,13 +117,17 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let hooks = (!args.no_hooks).then(|| setup::install(&repo, &hook_options));
     let hooks = attempted(hooks, "the hooks are not installed", &mut errors);
-    if !is_in_force(&repo, &base, &draft)? {
+    let in_force = is_in_force(&repo, &base, &draft)?;
+    if !in_force {
         let note = format!("The policy and the workflows count once they are committed on {base}.");
         draft.notes.insert(0, note);
     }
 
     let summary = Summary {
         next: match draft.policy.reviewers.values().any(|it| it.is_runnable()) {
+            _ if !in_force => {
+                "commit these files on the base branch, or run this where it is checked out."
+            }
             true => {
                 "`countersign record --all` reviews the open changes, and `countersign land --all` merges those that pass."
             }

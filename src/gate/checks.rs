@@ -35,8 +35,8 @@ pub(super) fn judge_record(
                     continue;
                 }
                 let next = format!(
-                    "Make it pass, then record again with that check (`countersign record --replaces {}`).",
-                    sifted.item.short_id()
+                    "Make it pass, then record again with that check ({}).",
+                    rounds.command_to_replace(sifted.item)
                 );
                 let about = format!("{} {command}", sifted.item.id);
                 let reason = Reason::new(Code::CheckFailed, &about, format!("{failure}."), next);

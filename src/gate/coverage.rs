@@ -72,7 +72,7 @@ pub(super) fn judge(records: &[Sifted<'_>], facts: &Facts<'_>, sheet: &mut Sheet
     }
 }
 
-pub(super) fn self_reported(message: &str) -> Reason {
+fn self_reported(message: &str) -> Reason {
     let next = "Nothing is needed. To ask for more, mark a reviewer `required` in the policy.";
     Reason::new(Code::SelfReported, "", message.into(), next)
 }

@@ -47,7 +47,9 @@ pub fn judge(facts: &Facts<'_>) -> Judgement {
     let quorum = quorum::judge(&records, facts, &mut sheet);
     waivers::report_unused(&mut sheet);
     if sheet.waivers.iter().any(WaiverView::is_self_reported) {
-        sheet.raise(coverage::self_reported("It rests on an unsigned waiver."));
+        let message = "It rests on an unsigned waiver.";
+        let next = "Nothing is needed. To have waivers signed, list keys under [maintainers] in the policy.";
+        sheet.raise(Reason::new(Code::SelfReported, "", message.into(), next));
     }
     Judgement {
         quorum,
@@ -128,8 +130,8 @@ fn judge_quarantined(broken: &Read<String>, rounds: &Rounds<'_>, sheet: &mut She
         _ => (
             Trust::Claimed,
             format!(
-                "Record again in its place: `countersign record --replaces {}`.",
-                item.short_id()
+                "Record again in its place: {}.",
+                rounds.command_to_replace(item)
             ),
         ),
     };

@@ -127,6 +127,15 @@ impl<'a> Rounds<'a> {
         }
     }
 
+    /// The command that records again in this item's place.
+    pub fn command_to_replace(&self, item: &Item) -> String {
+        let branch = self.change.map_or("BRANCH", |it| &it.subject.branch);
+        format!(
+            "`countersign record {branch} --replaces {}`",
+            item.short_id()
+        )
+    }
+
     /// A record that names this item as replaced, and that `may` allows to.
     pub fn replacement(
         &self,

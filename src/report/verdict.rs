@@ -85,9 +85,16 @@ impl Cause<'_> {
         format!("{} ({})", self.label(), tally(severities))
     }
 
+    /// Whether it sums up findings that were all made on earlier content.
+    fn may_be_fixed(&self) -> bool {
+        let mut sources = self.findings.iter().flat_map(|merged| merged.sources());
+        !self.findings.is_empty() && sources.all(|source| source.origin.stale)
+    }
+
     pub fn next(&self) -> &str {
         match self.reason.code {
             _ if self.findings.is_empty() => &self.reason.next,
+            _ if self.may_be_fixed() => "The code has changed since: have it reviewed again.",
             Code::ConfirmedFinding => "Fix the code, then have the change reviewed again.",
             _ => "Fix the code and have it reviewed again, or have a maintainer waive it.",
         }
@@ -143,7 +150,9 @@ pub fn next_step(judgement: &Judgement) -> String {
 
 pub(super) fn next_step_of(judgement: &Judgement, causes: &[Cause], on_forge: bool) -> String {
     let obstacles = || causes.iter().filter(|c| c.reason.effect != Decision::Pass);
-    let actionable = obstacles().find(|cause| cause.reason.who != Actor::Nobody);
+    let actionable = obstacles()
+        .filter(|cause| cause.reason.who != Actor::Nobody)
+        .min_by_key(|cause| cause.may_be_fixed());
     match (actionable.or(obstacles().next()), &judgement.change) {
         (Some(cause), _) => cause.next().to_owned(),
         (None, None) => "Nothing in these records stands in the way of a merge.".to_owned(),

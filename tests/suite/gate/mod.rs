@@ -9,6 +9,7 @@ mod policy;
 mod properties;
 mod quorum;
 mod replacing;
+mod rules;
 mod stored;
 mod table;
 mod waivers;
