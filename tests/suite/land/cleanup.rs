@@ -109,11 +109,13 @@ fn a_branch_cannot_make_it_write_outside_the_work_tree() {
 
 #[test]
 fn ignored_files_are_shelved_and_tracked_ones_stay() {
-    let repo = project(&["FEAT-1"]);
+    let repo = sandbox().repo("shop");
     repo.commit(
         "Set the task",
         &[(".subharness/FEAT-1/TASK.md", "Build it.\n")],
     );
+    repo.finish("FEAT-1", &[("src/cart.py", "total = 1\n")]);
+    repo.record(ONE, "ada").attach(ONE);
     repo.write(".git/info/exclude", ".env\nnotes/\nbuild/\nnode_modules/\n");
     repo.sh(
         "git config branch.agent/FEAT-1.remote origin; git worktree add -q ../own agent/FEAT-1; cd ../own
@@ -122,7 +124,7 @@ fn ignored_files_are_shelved_and_tracked_ones_stay() {
     land(&repo, &[ONE]).exits(0).says("Clean-up: done");
     assert_eq!(
         repo.sh("cd .git/countersign/landed/FEAT-1; find . -type f | sort"),
-        "./home-1/.subharness/FEAT-1/RESULT.md\n./ignored-1/notes/plan\n./ignored-1/src/.env\n"
+        "./home-1/.subharness/FEAT-1/RESULT.md\n./ignored-1/notes/plan\n./ignored-1/src/.env\n./own-1/TASK.md\n"
     );
     assert!(!repo.read(".git/config").contains("FEAT-1"));
     repo.assert_tidy();
