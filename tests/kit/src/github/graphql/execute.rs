@@ -199,9 +199,13 @@ impl<'d, 't> Executor<'d, 't> {
                 Out::Plain(plain) if plain.get(name).is_some() => Ok(plain[name].clone().into()),
                 _ => unserved(),
             };
-            (key, self.complete(resolved, key, &same))
+            // The schema lets this field fail only by taking its parent along.
+            let takes_parent = name == "pullRequests" && resolved.is_err();
+            let value = self.complete(resolved, key, &same);
+            (!takes_parent).then_some((key, value))
         };
-        fields.into_iter().map(resolve).collect()
+        let object: Option<Value> = fields.into_iter().map(resolve).collect();
+        object.unwrap_or_default()
     }
 
     /// A field that fails is null, and the rest of the data still comes.
