@@ -291,3 +291,35 @@ fn a_change_past_the_snapshots_limit_can_be_voted_on() {
     assert_eq!(panel.ids("record").len(), 4);
     panel.expect("pass", &[]);
 }
+
+#[test]
+fn two_members_on_one_model_spoil_a_majority() {
+    let policy = panel::keyed_policy(ALWAYS).replace("provider = 'bob'", "provider = 'ada'");
+    let panel = Panel {
+        repo: project(&policy),
+    };
+    panel.approve(&["ada", "cy"]);
+    let sign = ["--sign", &panel.key("bob")];
+    record_answer(&panel.repo, BRANCH, "bob", &answer("ada", &[]), &sign).exits(0);
+    panel.vote("bob", &["--approve"]);
+    panel
+        .expect("wait", &["QUORUM_NOT_MET"])
+        .says("the same model");
+}
+
+#[test]
+fn a_concern_raised_again_after_it_was_withdrawn_stands() {
+    let panel = Panel::with(ALWAYS);
+    panel.approve(&["ada"]);
+    panel.review("bob", &[]);
+    panel.vote("bob", &["--request-changes"]).exits(0);
+    let concern = reason_id(&check(&panel.repo), "QUORUM_CONCERN");
+    for name in ["bob", "ada"] {
+        panel
+            .vote(name, &["--approve", "--resolve", &concern])
+            .exits(0);
+    }
+    panel.expect("pass", &[]);
+    panel.vote("bob", &["--request-changes"]);
+    check(&panel.repo).exits(2);
+}

@@ -46,6 +46,21 @@ fn replacing(mut record: Value, earlier: &Item) -> Value {
     record
 }
 
+fn subject() -> Subject {
+    Subject {
+        repository: "acme/shop".into(),
+        base: "main".into(),
+        branch: "agent/x".into(),
+        head: "1".repeat(40),
+        content: Content::of(std::iter::empty()),
+    }
+}
+
+/// What a waiver calls that reason.
+fn no_evidence() -> String {
+    countersign::digest::short_id(&["NO_EVIDENCE", ""])
+}
+
 /// The reasons' codes, in one line.
 fn codes(policy: &str, given: &[Given], forge: Option<ForgeFacts>) -> String {
     let edit = |path: &&str| {
@@ -58,13 +73,7 @@ fn codes(policy: &str, given: &[Given], forge: Option<ForgeFacts>) -> String {
         ((*path).to_owned(), edit)
     };
     let change = Change {
-        subject: Subject {
-            repository: "acme/shop".into(),
-            base: "main".into(),
-            branch: "agent/x".into(),
-            head: "1".repeat(40),
-            content: Content::of(std::iter::empty()),
-        },
+        subject: subject(),
         base_commit: "2".repeat(40),
         merge_base: "2".repeat(40),
         edits: BOTH.iter().map(edit).collect(),
@@ -81,7 +90,11 @@ fn codes(policy: &str, given: &[Given], forge: Option<ForgeFacts>) -> String {
         policy: &Policy::parse(policy.as_bytes()).unwrap(),
         evidence: &Evidence::read(Evidence::distinct(items)).unwrap(),
         matched: &matched,
-        harness: &HarnessFacts::default(),
+        harness: &HarnessFacts {
+            id: "FEAT-1".into(),
+            active: vec!["FEAT-1".into(), "export".into()],
+            tampering: Vec::new(),
+        },
         carries_gated_work: false,
         authors: &[],
         forge: forge.as_ref(),
@@ -234,4 +247,117 @@ fn ten_thousand_items_are_read_and_one_more_is_refused() {
     let read = |count| Evidence::read(vec![result.clone(); count]);
     assert_eq!(read(10_000).unwrap().results.len(), 10_000);
     assert!(read(10_001).unwrap_err().to_string().contains("10000"));
+}
+
+#[test]
+fn a_borrowed_record_covers_the_change_but_is_no_required_reviewers_and_no_forks() {
+    let branch = "agent/y".into();
+    let given = [(item(&clean("ada"), Origin::Borrowed { branch }), BOTH)];
+    assert_eq!(codes("", &given, None), "");
+    let policy = "[reviewers.ada]\nrequired = true";
+    assert_eq!(codes(policy, &given, None), "REVIEWER_MISSING");
+    for (from_fork, expected) in [(false, ""), (true, "UNREVIEWED_FILES")] {
+        let forge = ForgeFacts {
+            from_fork,
+            ..ForgeFacts::default()
+        };
+        assert_eq!(codes("", &given, Some(forge)), expected);
+    }
+}
+
+#[test]
+fn a_pass_on_the_authors_own_record_is_marked() {
+    let given = [(item(&clean("ada"), Origin::Author), BOTH)];
+    assert_eq!(codes("", &given, None), "SELF_REPORTED");
+}
+
+#[test]
+fn only_a_record_that_is_plainly_a_siblings_is_out_of_scope() {
+    for (task, expected) in [
+        ("agent/feat-1", "UNVERIFIED_FINDING"),
+        ("review-7", "UNVERIFIED_FINDING"),
+        ("FEAT-", "UNVERIFIED_FINDING"),
+        ("FEAT-2", "NO_EVIDENCE"),
+        ("Export", "NO_EVIDENCE"),
+    ] {
+        let mut record = record_of("ada", vec![finding("a.py:1", "high", "It overcharges.")]);
+        record["task_id"] = task.into();
+        let given = [(item(&record, Origin::Attached), BOTH)];
+        assert_eq!(codes("", &given, None), expected, "{task}");
+    }
+}
+
+#[test]
+fn an_unsigned_waiver_needs_a_reason_and_a_policy_with_no_key_at_all() {
+    let key = crate::sandbox().key("ada").public;
+    for (policy, reason, expected) in [
+        (String::new(), "It is a typo", "SELF_REPORTED"),
+        (String::new(), " ", "NO_EVIDENCE"),
+        (
+            format!("[maintainers]\nmax = '{key}'"),
+            "It is a typo",
+            "NO_EVIDENCE",
+        ),
+        (
+            format!("[reviewers.ada]\nkey = '{key}'"),
+            "It is a typo",
+            "NO_EVIDENCE",
+        ),
+    ] {
+        let waiver = json!({
+            "countersign_waiver": "1",
+            "subject": subject(),
+            "ids": [no_evidence()],
+            "reason": reason,
+            "by": "max",
+        });
+        let bytes = waiver.to_string().into_bytes();
+        let item = Item::unnamed(gate::kind_of(&bytes), Origin::Attached, bytes);
+        assert_eq!(codes(&policy, &[(item, STALE)], None), expected);
+    }
+}
+
+#[test]
+fn with_no_list_of_maintainers_any_writer_but_the_author_or_a_bot_can_waive() {
+    for (author, edited, on_present_head, expected) in [
+        ("wes", false, true, ""),
+        ("wes", true, true, "NO_EVIDENCE"),
+        ("wes", false, false, "NO_EVIDENCE"),
+        ("Agent", false, true, "NO_EVIDENCE"),
+        ("helper[bot]", false, true, "NO_EVIDENCE"),
+    ] {
+        let comment = gate::Comment {
+            id: 1,
+            author: author.into(),
+            body: format!("/countersign waive {} It is a typo", no_evidence()),
+            edited,
+            on_present_head,
+        };
+        let forge = ForgeFacts {
+            author: "agent".into(),
+            comments: vec![comment],
+            ..ForgeFacts::default()
+        };
+        assert_eq!(codes("", &[], Some(forge)), expected, "{author}");
+    }
+}
+
+#[test]
+fn a_roster_needs_its_number_of_different_members_and_two_providers() {
+    let sandbox = crate::sandbox();
+    let member = |(name, provider): (&str, &str)| {
+        let key = sandbox.key(name).public;
+        format!("[reviewers.{name}]\nprovider = '{provider}'\nkey = '{key}'\n")
+    };
+    let members = [("ada", "one"), ("bob", "two"), ("cy", "One")].map(member);
+    for (roster, is_valid) in [
+        ("'ada', 'bob'", true),
+        ("'ada', 'cy'", false),
+        ("'ada', 'eve'", false),
+        ("'ada', 'bob', 'bob'", false),
+    ] {
+        let quorum = format!("[quorum]\nmode = '2-of-2'\nroster = [{roster}]\n");
+        let policy = Policy::parse((quorum + &members.concat()).as_bytes());
+        assert_eq!(policy.is_ok(), is_valid, "{roster}");
+    }
 }
