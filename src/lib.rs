@@ -15,6 +15,7 @@ pub mod gate;
 pub mod harness;
 pub mod hook;
 pub mod mask;
+mod parallel;
 pub mod repo;
 pub mod report;
 pub mod review;

@@ -1,6 +1,8 @@
 //! What the hooks add to git's own commands.
 
 use std::cell::Cell;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use crate::Bench;
 use crate::measure::{Job, command};
@@ -9,6 +11,7 @@ use crate::table::{self, Goal};
 
 const WITH: &str = "git";
 const WITHOUT: &str = "git -c core.hooksPath=none";
+const WITH_IDLE: &str = "git -c core.hooksPath=../idle";
 const PEER: &str = "without them";
 
 pub fn run(bench: &Bench) {
@@ -41,7 +44,15 @@ pub fn run(bench: &Bench) {
         };
         Job::new(prepare, |run| drop(run.exits(0).says("1 file changed")))
     };
-    let [with, without] = bench.timer.race([&commit(WITH), &commit(WITHOUT)]);
+    for hook in ["reference-transaction", "post-commit"] {
+        let file = project.path(&format!("../idle/{hook}"));
+        project.write(&format!("../idle/{hook}"), "#!/bin/sh\n");
+        fs::set_permissions(file, Permissions::from_mode(0o755)).unwrap();
+    }
+    let jobs = [WITH, WITHOUT, WITH_IDLE].map(commit);
+    let [with, without, idle] = bench.timer.race(jobs.each_ref());
     let work = "`git commit` on another branch, 20,000 files, hooks installed";
     table::beside(work, with, PEER, without, Goal::AtMostTimes(1.2));
+    let work = "the same with empty scripts for hooks";
+    table::beside(work, idle, PEER, without, Goal::None);
 }

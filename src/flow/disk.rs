@@ -4,18 +4,14 @@ use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::contract::validation::{Disk, Mismatches};
 use crate::contract::{self, MAX_FILE_BYTES, MAX_INPUT_BYTES, ManifestEntry, Snapshot, UNKNOWN};
+use crate::parallel::Load;
 use crate::repo::head_of;
-
-/// Below this much work for each, a thread costs more than it saves.
-const BYTES_PER_THREAD: u64 = 1 << 20;
 
 /// A record or envelope from a file, a link or a pipe, or standard input for `-`.
 /// It stops one byte past the limit, which is enough for the parser to refuse it.
@@ -144,7 +140,7 @@ fn check_same(is_same: bool) -> Result<()> {
 fn hash_all(root: &Path, files: &[ManifestEntry]) -> Vec<Result<String>> {
     let total = files.iter().map(|file| file.bytes).sum::<u64>();
     let mut seen = HashMap::new();
-    let hashed = in_parallel(files, total / BYTES_PER_THREAD, |file| hash(root, file));
+    let hashed = Load::Bytes(total).map(files, |file| hash(root, file));
     let distinct = |(file, hashed): (&ManifestEntry, Result<(Metadata, String)>)| {
         let (metadata, sha256) = hashed?;
         match identity(&metadata).and_then(|identity| seen.insert(identity, file.path.clone())) {
@@ -209,37 +205,4 @@ fn identity(metadata: &Metadata) -> Option<(u64, u64)> {
 #[cfg(not(unix))]
 fn identity(_: &Metadata) -> Option<(u64, u64)> {
     None
-}
-
-/// `work` done on each item, on at most `threads` threads, with the results in order.
-fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    threads: u64,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    if threads < 2 {
-        return items.iter().map(work).collect();
-    }
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let turns = turns.map_while(|index| Some((index, work(items.get(index)?))));
-        turns.collect::<Vec<_>>()
-    };
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let mut done = thread::scope(|scope| {
-        let helpers = (1..threads).zip(1..cores).map(|_| scope.spawn(take_turns));
-        let helpers: Vec<_> = helpers.collect();
-        let mut done = take_turns();
-        for helper in helpers {
-            done.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
-        }
-        done
-    });
-    done.sort_unstable_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
 }

@@ -1,8 +1,11 @@
 //! A change's evidence, read: each item once, and in an order that its arrival does not affect.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::policy::Key;
 use super::{Ballot, Item, ItemKind, MAX_FINDINGS, MAX_ITEMS, Waiver, signature};
 use crate::contract::Record;
+use crate::parallel::Load;
 
 #[derive(Debug, Default)]
 pub struct Evidence {
@@ -50,30 +53,26 @@ impl Evidence {
         if items.len() > MAX_ITEMS {
             return Err(TooMuch::Items(items.len()));
         }
-        let mut evidence = Self::default();
-        let mut findings = 0;
-        for item in items {
-            let (records, quarantined) = (&mut evidence.records, &mut evidence.quarantined);
-            match item.kind {
-                ItemKind::Record => {
-                    let record = Record::parse(&item.masked());
-                    findings += record
-                        .as_ref()
-                        .map_or(0, |record| record.all_findings().count());
-                    file(item, record, records, quarantined);
-                }
-                ItemKind::Ballot => {
-                    let ballot = serde_json::from_slice(&item.bytes);
-                    file(item, ballot, &mut evidence.ballots, quarantined);
-                }
-                ItemKind::Waiver => {
-                    let waiver = serde_json::from_slice(&item.bytes);
-                    file(item, waiver, &mut evidence.waivers, quarantined);
-                }
-                ItemKind::Result => evidence.results.push(item),
+        let bytes = items.iter().map(|item| item.bytes.len() as u64).sum();
+        let findings = AtomicUsize::new(0);
+        let is_too_much = || findings.load(Relaxed) > MAX_FINDINGS;
+        let bodies = Load::Bytes(bytes).map(&items, |item| {
+            let body = (!is_too_much()).then(|| Body::of(item))?;
+            if let Ok(Body::Record(record)) = &body {
+                findings.fetch_add(record.all_findings().count(), Relaxed);
             }
-            if findings > MAX_FINDINGS {
-                return Err(TooMuch::Findings);
+            Some(body)
+        });
+        let bodies: Option<Vec<_>> = bodies.into_iter().collect();
+        let bodies = bodies.filter(|_| !is_too_much());
+        let mut evidence = Self::default();
+        for (item, body) in items.into_iter().zip(bodies.ok_or(TooMuch::Findings)?) {
+            match body {
+                Ok(Body::Record(record)) => evidence.records.push(Read::new(item, *record)),
+                Ok(Body::Ballot(ballot)) => evidence.ballots.push(Read::new(item, *ballot)),
+                Ok(Body::Waiver(waiver)) => evidence.waivers.push(Read::new(item, *waiver)),
+                Ok(Body::Result) => evidence.results.push(item),
+                Err(why) => evidence.quarantined.push(Read::new(item, why.to_string())),
             }
         }
         Ok(evidence)
@@ -88,15 +87,21 @@ impl Evidence {
     }
 }
 
-fn file<T>(
-    item: Item,
-    parsed: Result<T, impl ToString>,
-    good: &mut Vec<Read<T>>,
-    quarantined: &mut Vec<Read<String>>,
-) {
-    match parsed {
-        Ok(body) => good.push(Read::new(item, body)),
-        Err(error) => quarantined.push(Read::new(item, error.to_string())),
+enum Body {
+    Record(Box<Record>),
+    Ballot(Box<Ballot>),
+    Waiver(Box<Waiver>),
+    Result,
+}
+
+impl Body {
+    fn of(item: &Item) -> anyhow::Result<Self> {
+        Ok(match item.kind {
+            ItemKind::Record => Self::Record(Record::parse(&item.masked())?.into()),
+            ItemKind::Ballot => Self::Ballot(serde_json::from_slice(&item.bytes)?),
+            ItemKind::Waiver => Self::Waiver(serde_json::from_slice(&item.bytes)?),
+            ItemKind::Result => Self::Result,
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use super::sift::Sifted;
 use super::{Code, Policy, Reason};
 use crate::contract::{Finding, Outcome, Rank, Severity};
 use crate::digest::short_id;
+use crate::parallel::Load;
 use crate::review::{self, FindingState, Raised};
 
 pub(super) fn judge<'a>(
@@ -53,14 +54,15 @@ pub(super) fn judge<'a>(
 /// telling apart the repeats of one sentence in one file.
 fn ids(sifted: &Sifted<'_>) -> Vec<String> {
     let findings: Vec<&Finding> = sifted.record.all_findings().collect();
+    let line = &sifted.who.line;
     let id = |finding: &&Finding| {
         let path = finding.place.as_ref().map_or("", |place| &place.path);
         let words = finding
             .evidence
             .replace(|c: char| c.is_ascii_digit() || c.is_whitespace(), "");
-        short_id(&[&sifted.who.line, path, &words])
+        short_id(&[line, path, &words])
     };
-    let mut ids: Vec<String> = findings.iter().map(id).collect();
+    let mut ids: Vec<String> = Load::Findings(findings.len()).map(&findings, id);
     let mut top_down: Vec<usize> = (0..findings.len()).collect();
     top_down.sort_by_key(|&index| {
         let finding = findings[index];

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::duplicates::{self, Candidate};
 use super::finding::Origin;
 use super::{Entry, FindingState, Merged, Raised, Scope, Source, Standing, weight};
+use crate::parallel::Load;
 
 /// Every finding that is not a thing of the past, merged and ranked.
 pub(super) fn present(entries: &[&Entry]) -> Vec<Merged> {
@@ -49,10 +50,9 @@ pub(super) fn merge_where(
         }
     }
     let source = |&member: &usize| Source::of(&members[member].0, members[member].1);
-    let groups = duplicates::group(&candidates).into_iter();
-    groups
-        .filter_map(|group| Merged::of(group.iter().map(source).collect(), scope))
-        .collect()
+    let merge = |group: Vec<usize>| Merged::of(group.iter().map(source).collect(), scope);
+    let merged = Load::Findings(members.len()).map(duplicates::group(&candidates), merge);
+    merged.into_iter().flatten().collect()
 }
 
 impl Origin {

@@ -1,14 +1,15 @@
 //! Findings with the same words and place, taken as one, and which of these may be one defect.
 
-use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
 use super::wording::{Reader, Wording};
 use super::{Candidate, dissents};
 use crate::contract::Finding;
+use crate::parallel::Load;
 
 /// Findings this many lines apart are never one defect.
 const REACH: u32 = 20;
@@ -51,19 +52,17 @@ impl<'a> Sources<'a> {
 
     /// The claims in the order of their places.
     pub fn claims(&self) -> Vec<Claim<'_>> {
-        let mut reader = Reader::default();
-        let same = self.0.chunk_by(|a, b| a.by_content(b).is_eq());
-        same.map(|sources| {
+        let same = Vec::from_iter(self.0.chunk_by(|a, b| a.by_content(b).is_eq()));
+        Load::Findings(same.len()).map_with(same, Reader::default, |reader, sources| {
             let Source { spot, finding, .. } = sources[0];
             Claim {
                 sources,
                 spot,
                 rule: finding.rule.as_deref().filter(|rule| !rule.is_empty()),
                 wording: reader.read(finding),
-                dissents: OnceCell::new(),
+                dissents: OnceLock::new(),
             }
         })
-        .collect()
     }
 }
 
@@ -106,7 +105,7 @@ pub struct Claim<'a> {
     pub spot: Spot,
     pub rule: Option<&'a str>,
     pub wording: Wording,
-    dissents: OnceCell<bool>,
+    dissents: OnceLock<bool>,
 }
 
 impl Claim<'_> {

@@ -29,6 +29,7 @@ pub use dissent::dissents;
 pub use theme::themes;
 
 use crate::contract::Finding;
+use crate::parallel::Load;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Candidate<'a> {
@@ -42,15 +43,14 @@ pub struct Candidate<'a> {
 pub fn group(candidates: &[Candidate<'_>]) -> Vec<Vec<usize>> {
     let sources = claim::Sources::sort(candidates);
     let claims = sources.claims();
-    let mut groups = Vec::new();
-    for neighbourhood in neighbourhood::gather(&claims) {
+    let groups_in = |neighbourhood: Vec<usize>| {
         let nearby: Vec<_> = neighbourhood.iter().map(|&at| &claims[at]).collect();
-        for set in linkage::join(likeness::compare(&nearby)) {
-            let members = set.iter().flat_map(|&at| nearby[at].members());
-            groups.push(members.collect());
-        }
-    }
-    in_order(groups)
+        let members = |set: Vec<usize>| set.iter().flat_map(|&at| nearby[at].members()).collect();
+        let sets = linkage::join(likeness::compare(&nearby));
+        Vec::from_iter(sets.into_iter().map(members))
+    };
+    let groups = Load::Findings(claims.len()).map(neighbourhood::gather(&claims), groups_in);
+    in_order(groups.into_iter().flatten().collect())
 }
 
 fn in_order(mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> {

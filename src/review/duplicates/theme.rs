@@ -6,6 +6,7 @@ use super::wording::{Pattern, opening};
 use super::words::words;
 use super::{dissents, in_order};
 use crate::contract::Finding;
+use crate::parallel::Load;
 
 const FEWEST_PLACES: usize = 3;
 /// A shorter title, such as "Possible bug", is a label that any finding could carry.
@@ -23,8 +24,9 @@ enum Point<'a> {
 /// sentence but for the code that it names, in three places or more. Ordered as in [`super::group`].
 pub fn themes(findings: &[&Finding]) -> Vec<Vec<usize>> {
     let mut by_point = HashMap::<Point<'_>, Vec<usize>>::default();
-    for (index, finding) in findings.iter().enumerate() {
-        if let Some(point) = point(finding) {
+    let points = Load::Findings(findings.len()).map(findings, |finding| point(finding));
+    for (index, point) in points.into_iter().enumerate() {
+        if let Some(point) = point {
             by_point.entry(point).or_default().push(index);
         }
     }

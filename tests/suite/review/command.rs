@@ -155,3 +155,22 @@ fn a_closed_pipe_leaves_the_verdict_as_it_is() {
         assert_eq!(run.stderr, "");
     }
 }
+
+#[test]
+fn a_review_that_is_large_enough_for_threads_is_the_same_on_any_number_of_them() {
+    let folder = sandbox().dir("records");
+    let mut records = reviews::crowd(4400, 7);
+    records[0]["padding"] = json!(" ".repeat(2 << 20));
+    records[1]["status"] = json!("finished");
+    let names = Vec::from_iter((0..records.len()).map(|number| format!("{number}.json")));
+    for (name, record) in names.iter().zip(&records) {
+        folder.write(name, record.to_string());
+    }
+    let [one, four] = ["1", "4"].map(|threads| {
+        let mut command = folder.countersign_command(&["review", "--format", "json"]);
+        Run::of(command.args(&names).env("RAYON_NUM_THREADS", threads)).exits(1)
+    });
+    assert!(one.stdout == four.stdout);
+    assert_eq!(four.stdout.matches("\"source_reviewer\"").count(), 3960);
+    four.says("1.json is quarantined");
+}
