@@ -45,9 +45,9 @@ pub fn run(bench: &Bench) {
         Job::new(prepare, |run| drop(run.exits(0).says("1 file changed")))
     };
     for hook in ["reference-transaction", "post-commit"] {
-        let file = project.path(&format!("../idle/{hook}"));
-        project.write(&format!("../idle/{hook}"), "#!/bin/sh\n");
-        fs::set_permissions(file, Permissions::from_mode(0o755)).unwrap();
+        let file = format!("../idle/{hook}");
+        project.write(&file, "#!/bin/sh\n");
+        fs::set_permissions(project.path(file), Permissions::from_mode(0o755)).unwrap();
     }
     let jobs = [WITH, WITHOUT, WITH_IDLE].map(commit);
     let [with, without, idle] = bench.timer.race(jobs.each_ref());
