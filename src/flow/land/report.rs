@@ -112,7 +112,7 @@ fn headline(entry: &Entry, base: &str) -> String {
 fn batch(entries: &[Entry], base: &str) -> Vec<String> {
     let line = |entry: &Entry| match entry.reasons.first() {
         Some(worst) => format!(
-            "{} {}: {} {}",
+            "{} {}: {} → {}",
             headline(entry, base),
             worst.code,
             cut(&worst.message, MESSAGE_BYTES),
