@@ -103,6 +103,8 @@ pub struct PullComment {
     pub body: String,
     pub created: Timestamp,
     pub edited: bool,
+    /// The last edit was not its author's. Gitea does not tell.
+    pub edited_by_another: bool,
     /// Written by the account that we act as.
     pub own: bool,
 }

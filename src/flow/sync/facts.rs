@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::memory::{State, tokens_in};
+use super::memory::{Shown, State, tokens_in};
 use crate::forge::{Account, Check, Posted, Pull, PullComment, PullState};
 use crate::gate::{self, CheckState, ForgeCheck, ForgeFacts, Policy, Speech};
 use crate::report::MARKER;
@@ -20,6 +20,19 @@ pub fn reviews(pull: &Pull) -> impl Iterator<Item = &PullComment> {
 pub fn reviews_among(comments: &[PullComment]) -> impl Iterator<Item = &PullComment> {
     let comments = comments.iter();
     comments.filter(|comment| comment.own && comment.body.starts_with(MARKER))
+}
+
+/// Since when our review has been about the present head; from now, if it is not yet.
+pub fn shown(pull: &Pull) -> Shown {
+    let head = &pull.outline.head;
+    let review = reviews(pull).next().filter(|it| !it.edited_by_another);
+    let noted = review.and_then(|review| State::read(&review.body).shown);
+    noted
+        .filter(|it| it.head == *head)
+        .unwrap_or_else(|| Shown {
+            head: head.clone(),
+            after: pull.comments.iter().map(|it| it.id).max().unwrap_or(0),
+        })
 }
 
 /// The comments that hold a record or a command, with what they hold.
@@ -82,11 +95,15 @@ pub fn gather(
     writers: &BTreeSet<String>,
     history: &History,
 ) -> ForgeFacts {
-    let first_report = history
-        .on_head
-        .iter()
-        .filter_map(|posted| posted.created)
-        .min();
+    let reports = history.on_head.iter().filter_map(|posted| posted.created);
+    let (first_report, shown) = (reports.min(), shown(pull));
+    // A status cannot be edited, but may date from an earlier time that the commit was a head.
+    // Times are whole seconds, so a tie says nothing of the order.
+    let is_on_present_head = |comment: &PullComment| {
+        comment.id > shown.after
+            && first_report.is_some_and(|at| at < comment.created)
+            && pull.redirected_at.is_none_or(|at| at < comment.created)
+    };
     let heard = speeches(pull).filter(|(comment, speech)| {
         writers.contains(&comment.author.login)
             || (*speech == Speech::Other && is_reviewer(&comment.author, policy))
@@ -96,10 +113,7 @@ pub fn gather(
         author: comment.author.login.clone(),
         body: comment.body.clone(),
         edited: comment.edited,
-        on_present_head: first_report.is_some_and(|reported| reported <= comment.created)
-            && pull
-                .redirected_at
-                .is_none_or(|redirected| redirected < comment.created),
+        on_present_head: is_on_present_head(comment),
     };
     // An App can open a pull request from a branch here only if it is installed here.
     let installed = pull.author.is_app && !pull.outline.from_fork;

@@ -34,6 +34,15 @@ pub struct State {
     pub had_checks: bool,
     /// The last few heads that were blocked, abbreviated.
     pub blocked: Vec<String>,
+    pub shown: Option<Shown>,
+}
+
+/// Since when the comment has been about one head.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub head: String,
+    /// The id of the last comment from before then.
+    pub after: u64,
 }
 
 /// Why the forge did not merge a head that passed.

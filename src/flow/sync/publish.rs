@@ -259,6 +259,7 @@ impl Run<'_> {
             .map(|comment| State::read(&comment.body))
             .unwrap_or_default();
         state.remember = assessed.remember().clone();
+        state.shown = Some(facts::shown(pull));
         state.had_checks |= !pull.checks.is_empty();
         state.obstacle = obstacle(assessed, &state);
         if assessed.state() == SignalState::Failure {

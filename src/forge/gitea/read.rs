@@ -178,5 +178,6 @@ fn comment(comment: wire::Comment, viewer: &str) -> PullComment {
         body: comment.body,
         created: comment.created_at,
         edited: comment.updated_at != comment.created_at,
+        edited_by_another: false,
     }
 }

@@ -191,15 +191,18 @@ fn closed_page(page: Page<wire::Outline>) -> ClosedPage {
 }
 
 fn comment(comment: wire::Comment) -> Result<PullComment> {
+    let author = account(comment.author.as_ref());
+    let edited = comment.last_edited_at.is_some();
     Ok(PullComment {
         id: comment
             .full_database_id
             .parse()
             .context("a comment's id is not a number")?,
-        author: account(comment.author.as_ref()),
+        edited,
+        edited_by_another: edited && account(comment.editor.as_ref()) != author,
+        author,
         body: comment.body,
         created: comment.created_at,
-        edited: comment.last_edited_at.is_some(),
         own: comment.viewer_did_author,
     })
 }

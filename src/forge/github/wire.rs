@@ -235,6 +235,7 @@ pub struct Comment {
     pub last_edited_at: Option<Timestamp>,
     pub viewer_did_author: bool,
     pub author: Option<Actor>,
+    pub editor: Option<Actor>,
 }
 
 #[derive(Deserialize)]

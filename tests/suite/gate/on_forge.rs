@@ -105,6 +105,10 @@ impl Site {
     }
 }
 
+fn bare(waiver: &str) -> String {
+    format!("{} as it is", waiver.split('@').next().unwrap())
+}
+
 #[test]
 fn a_comment_with_a_record_edited_or_deleted() {
     let site = Site::with("");
@@ -280,9 +284,12 @@ fn a_waiver_in_a_comment_dies_with_the_content_that_it_was_for() {
         let site = Site::with("");
         let mut waiver = site.offered_waiver();
         if !names_the_content {
-            waiver = format!("{} as it is", waiver.split('@').next().unwrap());
+            waiver = bare(&waiver);
         }
         site.pull.edit(|pull| pull.draft = true);
+        // The waiver, the push and the next report all fall in one second.
+        site.github.stop_clock();
+        site.github.advance(1);
         site.pull.comment(MAINTAINER, &waiver);
         site.sync();
         assert_eq!(site.status(), "success");
@@ -291,6 +298,35 @@ fn a_waiver_in_a_comment_dies_with_the_content_that_it_was_for() {
         site.review("ada", &["high"]);
         site.is_held_by(&["CONFIRMED_FINDING"]);
         site.is_held_by(&["CONFIRMED_FINDING"]);
+    }
+}
+
+#[test]
+fn a_bare_waiver_does_not_reach_a_head_that_was_reported_on_earlier_and_comes_back() {
+    for restores_our_comment in [false, true] {
+        let site = Site::with("");
+        let repo = &site.panel.repo;
+        let show = |head: &str| {
+            repo.git(&["branch", "-f", BRANCH, head]);
+            site.push();
+        };
+        let (waiver, read) = (bare(&site.offered_waiver()), repo.rev(BRANCH));
+        edit(repo, "total = 2");
+        site.offered_waiver();
+        let (unread, ours) = (repo.rev(BRANCH), site.pull.comments_by(ACTIONS_BOT));
+        show(&read);
+        site.is_held_by(&["CONFIRMED_FINDING"]);
+        site.github.advance(5);
+        site.pull.comment(MAINTAINER, &waiver);
+
+        show(&unread);
+        if restores_our_comment {
+            site.pull.edit_comment(AUTHOR, ours[0].id, &ours[0].body);
+        }
+        site.is_held_by(&["CONFIRMED_FINDING"]);
+        site.is_held_by(&["CONFIRMED_FINDING"]);
+        site.pull.comment(MAINTAINER, &waiver);
+        site.merges();
     }
 }
 

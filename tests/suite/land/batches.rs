@@ -14,6 +14,7 @@ fn a_failure_does_not_stop_the_rest_and_the_base_moves_once() {
     repo.finish("A-1", &[("shared.py", "one\n")]);
     repo.finish("A-2", &[("shared.py", "two\n")]);
     repo.sh("rm .subharness/A-3/RESULT.md; git branch topic agent/A-3~1");
+    land(&repo, &["--all", "--dry-run"]).says("shared.py. → On the branch, run");
     assert_eq!(
         outcomes(&repo, &["--all"]),
         "A-1 landed, A-2 GIT_MERGE_CONFLICT, A-3 RESULT_FILE_NOT_FOUND, A-4 landed"

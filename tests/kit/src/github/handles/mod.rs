@@ -89,6 +89,11 @@ impl GitHub {
         App::new(self.shared.clone())
     }
 
+    /// From now on only `advance` moves the clock, so that what follows bears one time.
+    pub fn stop_clock(&self) {
+        self.shared.site.stop_clock();
+    }
+
     /// Moves the double's clock forward. Tokens expire and budgets reset by it.
     pub fn advance(&self, seconds: i64) {
         self.shared.site.advance(seconds);

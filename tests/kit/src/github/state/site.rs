@@ -3,8 +3,8 @@
 use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
@@ -20,6 +20,7 @@ pub struct Site {
     pub folder: TempDir,
     last_id: AtomicU64,
     seconds_ahead: AtomicI64,
+    stopped_at: OnceLock<Timestamp>,
 }
 
 impl Site {
@@ -32,6 +33,7 @@ impl Site {
             // Real ids no longer fit 32 bits.
             last_id: AtomicU64::new(5_000_000_000),
             seconds_ahead: AtomicI64::new(0),
+            stopped_at: OnceLock::new(),
         };
         let hook = site.hooks().join("update");
         fs::create_dir(site.hooks()).unwrap();
@@ -60,8 +62,17 @@ impl Site {
     }
 
     pub fn in_seconds(&self, seconds: i64) -> Timestamp {
-        let now = Timestamp::now().as_second() + self.seconds_ahead.load(Relaxed);
+        let real = self
+            .stopped_at
+            .get()
+            .copied()
+            .unwrap_or_else(Timestamp::now);
+        let now = real.as_second() + self.seconds_ahead.load(Relaxed);
         Timestamp::from_second(now + seconds).unwrap()
+    }
+
+    pub fn stop_clock(&self) {
+        self.stopped_at.get_or_init(Timestamp::now);
     }
 
     pub fn advance(&self, seconds: i64) {
