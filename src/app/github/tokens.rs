@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use http::Method;
 use jiff::{SignedDuration, Timestamp};
-use jsonwebtoken::EncodingKey;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -46,7 +46,10 @@ impl AppKey {
 
 impl Tokens for AppKey {
     fn token(&self) -> Result<SecretString> {
-        Ok(octocrab::auth::create_jwt(self.app_id.into(), &self.key)?.into())
+        // GitHub allows ten minutes. A minute at each end is left for a clock that is off.
+        let now = Timestamp::now().as_second();
+        let claims = json!({"iss": self.app_id.to_string(), "iat": now - 60, "exp": now + 9 * 60});
+        Ok(jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)?.into())
     }
 }
 
