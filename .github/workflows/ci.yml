@@ -23,6 +23,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - run: rustup update --no-self-update stable
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --workspace --all-targets --test rigs -- -D warnings
       - run: cargo test --locked

@@ -14,7 +14,7 @@ const ARCHIVE: &str = "countersign-x86_64-unknown-linux-gnu.tar.gz";
 
 /// Keeps one folder under each key, as `actions/cache` does.
 const CACHE_ACTION: &str = "name: Cache\ndescription: A stand-in\ninputs: {path: {}, key: {}}\n\
-    runs: {using: node20, main: restore.js, post: save.js}\n";
+    runs: {using: node24, main: restore.js, post: save.js}\n";
 const CACHE_PLACES: &str = "const fs = require('fs'), folder = process.env.INPUT_PATH,\n\
     kept = `${process.env.KEPT_BUILDS}/${process.env.INPUT_KEY}`;\n";
 

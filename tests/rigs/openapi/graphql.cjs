@@ -7,7 +7,6 @@ const { join } = require("node:path");
 const { createInterface } = require("node:readline");
 const { isDeepStrictEqual } = require("node:util");
 const graphql = require("graphql");
-const { collectSubfields } = require("graphql/execution/collectFields");
 
 /** @typedef {Record<string, any>} Json */
 /** @typedef {{query: string, operationName?: string, variables?: Json}} Request */
@@ -16,8 +15,8 @@ const modules = /** @type {string} */ (process.env.NODE_PATH);
 const schema = graphql.buildClientSchema(require(join(modules, "@octokit/graphql-schema/schema.json")));
 
 // GitHub answers with ids beyond 32 bits in fields of type Int, such as a check run's databaseId.
-const serializeInt = graphql.GraphQLInt.serialize;
-graphql.GraphQLInt.serialize = (value) => (Number.isSafeInteger(value) ? Number(value) : serializeInt(value));
+const coerceInt = graphql.GraphQLInt.coerceOutputValue;
+graphql.GraphQLInt.coerceOutputValue = (value) => (Number.isSafeInteger(value) ? Number(value) : coerceInt(value));
 
 /** @type {Map<string, {document: graphql.DocumentNode, errors: readonly Error[]}>} */
 const documents = new Map();
@@ -37,14 +36,30 @@ function parsed(query) {
 const fieldResolver = (source, _args, _context, info) => source[info.path.key];
 
 /**
+ * The keys that a field or fragment asks of a value of this type.
+ * @param {{selectionSet?: graphql.SelectionSetNode}} node
+ * @param {graphql.GraphQLObjectType} type
+ * @param {graphql.GraphQLResolveInfo["fragments"]} fragments
+ * @returns {string[]}
+ */
+function keysOf({ selectionSet }, type, fragments) {
+  const names = [type, ...type.getInterfaces()].map(({ name }) => name);
+  return (selectionSet?.selections ?? []).flatMap((selection) => {
+    if (selection.kind === graphql.Kind.FIELD) return (selection.alias ?? selection.name).value;
+    const fragment = selection.kind === graphql.Kind.FRAGMENT_SPREAD ? fragments[selection.name.value] : selection;
+    return names.includes(fragment.typeCondition?.name.value ?? type.name) ? keysOf(fragment, type, fragments) : [];
+  });
+}
+
+/**
  * A reply names a value's type only when asked, so this takes one that would give the same keys.
  * @type {graphql.GraphQLTypeResolver<Json, unknown>}
  */
 function typeResolver(value, _context, info, abstract) {
   /** @param {graphql.GraphQLObjectType} type */
   const fits = (type) => {
-    const fields = collectSubfields(schema, info.fragments, info.variableValues, type, info.fieldNodes);
-    return isDeepStrictEqual(new Set(fields.keys()), new Set(Object.keys(value)));
+    const keys = info.fieldNodes.flatMap((field) => keysOf(field, type, info.fragments));
+    return isDeepStrictEqual(new Set(keys), new Set(Object.keys(value)));
   };
   return value.__typename ?? schema.getPossibleTypes(abstract).find(fits)?.name;
 }
