@@ -71,7 +71,7 @@ pub struct Content {
     pub substance: String,
 }
 
-/// `substance` is aligned without blank lines, so a rebase can move it while the edit stays the same.
+/// `substance` is aligned without whitespace, so a rebase can move it while the edit stays the same.
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
         self.exact == other.exact

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::gather::{self, Gathered};
 use crate::contract::{Content, Subject};
-use crate::gate::policy::FILE_NAME;
+use crate::gate::policy::{FILE_NAME, PolicyError};
 use crate::gate::{
     self, Change, Evidence, Facts, ForgeFacts, HarnessFacts, Item, Judgement, Policy,
 };
@@ -246,7 +246,7 @@ impl<'r> Gatekeeper<'r> {
             carries_gated_work,
         } = gather::evidence(self, &mut request, &id, &mut comparison, &commits)?;
         let evidence = Evidence::read(Evidence::distinct(items))?;
-        let change = self.change(&request, &comparison)?;
+        let change = self.change(&request, &comparison, &commits)?;
         let evidence_key = request.evidence_key();
         let mut remembered = request
             .forge
@@ -273,7 +273,12 @@ impl<'r> Gatekeeper<'r> {
         })
     }
 
-    fn change(&self, request: &Request, comparison: &Comparison) -> Result<Change> {
+    fn change(
+        &self,
+        request: &Request,
+        comparison: &Comparison,
+        commits: &[ObjectId],
+    ) -> Result<Change> {
         let edits = self.repo.edits(comparison.files.iter())?;
         let reviewable = edits.iter().filter(|(path, _)| !self.policy.ignores(path));
         let content = Content::of(
@@ -297,6 +302,7 @@ impl<'r> Gatekeeper<'r> {
             },
             base_commit: self.tip.to_string(),
             merge_base: comparison.merge_base.to_string(),
+            commits: commits.iter().map(ObjectId::to_string).collect(),
             conflicts: in_code.cloned().collect(),
             edits,
         })
@@ -393,8 +399,6 @@ fn read_policy(repo: &Repo, commit: ObjectId) -> Result<Policy> {
     match (alike.next(), alike.next()) {
         (None, _) => Ok(Policy::default()),
         (Some((_, leaf)), None) if leaf.is_file() => Ok(Policy::parse(&repo.bytes(leaf.id)?)?),
-        _ => anyhow::bail!(
-            "{FILE_NAME} must be one regular file: not a link, a folder, or two that differ in case"
-        ),
+        _ => Err(PolicyError::not_one_file().into()),
     }
 }

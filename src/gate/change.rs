@@ -12,6 +12,8 @@ pub struct Change {
     /// The tip of the base branch.
     pub base_commit: String,
     pub merge_base: String,
+    /// The commits that the base lacks, the head first.
+    pub commits: Vec<String>,
     /// Every changed path but the evidence committed in the subagent's folder.
     pub edits: BTreeMap<String, Edit>,
     /// Paths that do not merge cleanly, harness files included.
@@ -23,6 +25,10 @@ impl Change {
     pub fn reviewable<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = &'a str> {
         let paths = self.edits.keys().map(String::as_str);
         paths.filter(|path| !policy.ignores(path))
+    }
+
+    pub fn fingerprint(&self, path: &str) -> Option<&Fingerprint> {
+        Some(&self.edits.get(path)?.fingerprint)
     }
 
     /// 64 bits of the content's hash: too many for an author to match with another edit.

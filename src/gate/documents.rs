@@ -34,9 +34,10 @@ pub struct Ballot {
 }
 
 impl Ballot {
-    /// A request for changes is a concern, which others can name.
+    /// A request for changes is a concern, which others can name only once it has been made.
     pub fn concern(&self) -> Option<String> {
-        (self.vote == Vote::RequestChanges).then(|| short_id(&[&self.reviewer, &self.reason]))
+        let id = || short_id(&[&self.reviewer, &self.reason, &self.cast_at.to_string()]);
+        (self.vote == Vote::RequestChanges).then(id)
     }
 }
 

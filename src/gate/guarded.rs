@@ -3,7 +3,7 @@
 use super::policy::FILE_NAME;
 use super::sheet::Sheet;
 use super::verdict::listed;
-use super::{Code, Facts, Reason};
+use super::{Code, Facts, Policy, Reason};
 
 const GUARDED_FOLDERS: [&str; 8] = [
     ".github/workflows",
@@ -46,12 +46,7 @@ pub(super) fn judge(facts: &Facts<'_>, sheet: &mut Sheet) {
         ));
     }
 
-    let is_guarded = |path: &&String| {
-        does_the_gating(path)
-            || policy.gate.guarded.matches(path)
-            || policy.harness.schema.as_ref() == Some(path)
-    };
-    let guarded: Vec<_> = change.edits.keys().filter(is_guarded).collect();
+    let guarded = Vec::from_iter(change.edits.keys().filter(|path| policy.guards(path)));
     let next = "A maintainer must read the edit and waive this.";
     if !guarded.is_empty() {
         let message = format!("It edits what guards the base branch: {}.", listed(guarded));
@@ -64,6 +59,15 @@ pub(super) fn judge(facts: &Facts<'_>, sheet: &mut Sheet) {
             tampering.clone(),
             next,
         ));
+    }
+}
+
+impl Policy {
+    /// Whether an edit to the path waits for a maintainer.
+    pub(super) fn guards(&self, path: &str) -> bool {
+        does_the_gating(path)
+            || self.gate.guarded.matches(path)
+            || self.harness.schema.as_deref() == Some(path)
     }
 }
 

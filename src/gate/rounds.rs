@@ -19,10 +19,16 @@ struct Round<'a> {
     fresh: bool,
     latest: Option<Timestamp>,
     paths: BTreeSet<&'a str>,
+    /// Those of its paths whose edit is another now.
+    outdated: Vec<&'a str>,
+    /// How far behind the head it looked, if that commit is in the change.
+    depth: Option<usize>,
+    borrowed: bool,
 }
 
 pub(super) struct Rounds<'a> {
     change: Option<&'a Change>,
+    depths: HashMap<&'a str, usize>,
     by_line: HashMap<&'a str, Vec<Round<'a>>>,
     /// By the first eight digits of what they name, the records that name something as replaced.
     replacing: HashMap<&'a str, Vec<(&'a str, &'a Sifted<'a>)>>,
@@ -39,6 +45,8 @@ impl<'a> Rounds<'a> {
     pub fn of(records: &'a [Sifted<'a>], change: Option<&'a Change>) -> Self {
         let mut rounds = BTreeMap::new();
         let mut replacing = HashMap::<_, Vec<_>>::new();
+        let commits = change.into_iter().flat_map(|change| &change.commits);
+        let depths: HashMap<_, _> = commits.map(String::as_str).zip(0..).collect();
         for sifted in records.iter().filter(|sifted| sifted.vouches) {
             let who = &sifted.who;
             let content = sifted.subject().map(|subject| &subject.content);
@@ -56,9 +64,18 @@ impl<'a> Rounds<'a> {
                 fresh: sifted.fresh,
                 latest: None,
                 paths: BTreeSet::new(),
+                outdated: Vec::new(),
+                depth: None,
+                borrowed: true,
             });
             round.latest = round.latest.max(sifted.record.extension.recorded_at);
             round.paths.extend(&sifted.paths);
+            let is_outdated = |path: &&str| !sifted.saw_present(path, change);
+            round
+                .outdated
+                .extend(sifted.paths.iter().copied().filter(is_outdated));
+            round.depth = round.depth.into_iter().chain(depth(sifted, &depths)).min();
+            round.borrowed &= sifted.is_borrowed();
             for id in &sifted.record.extension.replaces {
                 replacing
                     .entry(id.get(..8).unwrap_or(id))
@@ -72,6 +89,7 @@ impl<'a> Rounds<'a> {
         }
         Self {
             change,
+            depths,
             by_line,
             replacing,
         }
@@ -100,7 +118,7 @@ impl<'a> Rounds<'a> {
                 Some((now, then)) => now >= then,
                 None => round.fresh,
             };
-            content_changed && follows
+            content_changed && follows && (round.fresh || self.still_answers(round, earlier))
         };
         let rounds = if is_present {
             Vec::new()
@@ -112,6 +130,18 @@ impl<'a> Rounds<'a> {
             change: self.change,
             rounds,
         }
+    }
+
+    /// A stale round speaks only if what it saw came after `earlier` and led to the head.
+    fn still_answers(&self, round: &Round<'_>, earlier: &Sifted<'_>) -> bool {
+        let is_in_line = match (round.depth, depth(earlier, &self.depths)) {
+            (Some(now), Some(then)) => now < then,
+            // The branch below has moved on since this one left it.
+            (None, _) => !round.borrowed,
+            (Some(_), None) => true,
+        };
+        let is_undone = |path: &&str| earlier.saw_present(path, self.change);
+        is_in_line && !round.outdated.iter().any(is_undone)
     }
 
     pub fn standing(&self, sifted: &Sifted<'a>, later: &Later<'_, 'a>) -> Standing {
@@ -148,6 +178,10 @@ impl<'a> Rounds<'a> {
             .map(|(_, by)| *by)
             .next()
     }
+}
+
+fn depth(sifted: &Sifted<'_>, depths: &HashMap<&str, usize>) -> Option<usize> {
+    depths.get(sifted.subject()?.head.as_str()).copied()
 }
 
 impl Later<'_, '_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::evidence::Read;
 use super::identity::Identity;
-use super::{Facts, Item, Origin, Policy};
+use super::{Change, Facts, Item, Origin, Policy};
 use crate::contract::{Record, Status, Subject, fold};
 use crate::review::Trust;
 
@@ -60,13 +60,9 @@ impl<'a> Sifted<'a> {
 
     fn against(read: &'a Read<Record>, facts: &Facts<'a>) -> Self {
         let mut sifted = Self::with_subject(read, facts.policy, Some(&facts.change.subject));
-        let edits = &facts.change.edits;
         if let Some(fingerprints) = &read.body.extension.fingerprints {
-            sifted.fresh = fingerprints.iter().all(|(path, reviewed)| {
-                facts.policy.ignores(path)
-                    || edits
-                        .get(path)
-                        .is_some_and(|edit| edit.fingerprint == *reviewed)
+            sifted.fresh = (fingerprints.keys()).all(|path| {
+                facts.policy.ignores(path) || sifted.saw_present(path, Some(facts.change))
             });
             // A record of checks alone lists no path, and is about the whole content that they ran on.
             if let Some(subject) = sifted.subject().filter(|_| fingerprints.is_empty()) {
@@ -81,6 +77,14 @@ impl<'a> Sifted<'a> {
         sifted.vouches &=
             !(sifted.is_borrowed() && facts.forge.is_some_and(|forge| forge.from_fork));
         sifted
+    }
+
+    /// Whether the path's edit, or its lack of one, is now as this record found it.
+    pub fn saw_present(&self, path: &str, change: Option<&Change>) -> bool {
+        match self.record.extension.fingerprints.as_ref().zip(change) {
+            Some((reviewed, change)) => reviewed.get(path) == change.fingerprint(path),
+            None => self.fresh,
+        }
     }
 
     pub fn is_borrowed(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::digest::Parts;
 
 /// As in `git diff`. An edit by the base within this many lines changes what was reviewed.
 const CONTEXT: usize = 3;
+const LEAD_BYTES: usize = 16;
 
 pub(super) struct Patch<'a> {
     before: Vec<&'a [u8]>,
@@ -52,21 +53,26 @@ impl<'a> Patch<'a> {
         }
     }
 
-    /// A hash of what changed besides whitespace, if anything did.
+    /// A hash of what changed besides whitespace, if anything did. Line breaks play no part.
     pub fn substance(&self) -> Option<String> {
-        let (before, after) = (
-            without_whitespace(&self.before),
-            without_whitespace(&self.after),
-        );
-        let mut hash = None;
-        for run in changed_runs(&before, &after) {
-            // With the line above, so that moving a line is more than whitespace.
-            let above = before[run.before.start.saturating_sub(1)..run.before.start].concat();
-            let (old, new) = (before[run.before].concat(), after[run.after].concat());
-            if old != new {
-                let hash = hash.get_or_insert_with(Parts::default);
-                hash.add(above).add(old).add(new);
-            }
+        let [before, after] = [&self.before, &self.after].map(|it| without_whitespace(it));
+        let (mut at, old, new) = differing(&before, &after);
+        let [old, new] = [old, new].map(|it| Vec::from_iter(it.split_inclusive(ends_clause)));
+        let (mut hash, mut done) = (None, 0);
+        for run in changed_runs(&old, &new) {
+            at += old[done..run.before.start]
+                .iter()
+                .map(|it| it.len())
+                .sum::<usize>();
+            done = run.before.start;
+            let (old, new) = (old[run.before].concat(), new[run.after].concat());
+            let (shared, old, new) = differing(&old, &new);
+            // With what stands before it, so that moving a line is more than whitespace.
+            let lead = &before[(at + shared).saturating_sub(LEAD_BYTES)..at + shared];
+            hash.get_or_insert_with(Parts::default)
+                .add(lead)
+                .add(old)
+                .add(new);
         }
         hash.as_mut().map(Parts::finish)
     }
@@ -144,16 +150,26 @@ fn changed_runs<T: AsRef<[u8]>>(before: &[T], after: &[T]) -> Vec<Span> {
         .collect()
 }
 
-fn without_whitespace(lines: &[&[u8]]) -> Vec<Vec<u8>> {
-    let squeezed = lines.iter().map(|line| {
-        if !line.is_ascii() {
-            return line.fields().collect::<Vec<_>>().concat();
-        }
-        let mut line = line.to_vec();
-        line.retain(|&byte| !char::from(byte).is_whitespace());
-        line
-    });
-    squeezed.filter(|line| !line.is_empty()).collect()
+fn without_whitespace(lines: &[&[u8]]) -> Vec<u8> {
+    let mut text = lines.concat();
+    if !text.is_ascii() {
+        return text.fields().collect::<Vec<_>>().concat();
+    }
+    text.retain(|&byte| !char::from(byte).is_whitespace());
+    text
+}
+
+fn ends_clause(byte: &u8) -> bool {
+    matches!(byte, b';' | b':' | b',' | b'.' | b')' | b'}' | b'>')
+}
+
+/// The length of the start that both share, and what lies between that and their shared end.
+fn differing<'a>(a: &'a [u8], b: &'a [u8]) -> (usize, &'a [u8], &'a [u8]) {
+    let same = |(a, b): &(&u8, &u8)| a == b;
+    let start = a.iter().zip(b).take_while(same).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a.iter().rev().zip(b.iter().rev()).take_while(same).count();
+    (start, &a[..a.len() - end], &b[..b.len() - end])
 }
 
 /// Finds runs of lines by way of their rarest line.
@@ -227,7 +243,33 @@ mod tests {
         assert_eq!(substance("a\n\n\tb\n"), None);
     }
 
+    #[test]
+    fn the_substance_outlasts_an_edit_by_the_base_between_two_of_its_own() {
+        let file = |first: &str, middle: &str, last: &str| {
+            let filler = "unchanged(code, here);\n".repeat(4);
+            format!("{first};\n{filler}{middle};\n{filler}{last};\n")
+        };
+        let substance = |middle| {
+            let (before, after) = (file("a", middle, "b"), file("c", middle, "d"));
+            Patch::new(before.as_bytes(), after.as_bytes()).substance()
+        };
+        assert_eq!(substance("old()"), substance("newer(1, 2)"));
+    }
+
     proptest! {
+        #[test]
+        fn no_whitespace_anywhere_changes_the_substance(
+            before in "[ab,) \n]{0,40}",
+            after in prop::collection::vec(("[abc,)]", "[ \n]?", "[ \t\n]{0,2}"), 0..40),
+        ) {
+            let one: String = after.iter().map(|it| format!("{}{}", it.0, it.1)).collect();
+            let other: String = after.iter().map(|it| format!("{}{}", it.0, it.2)).collect();
+            let substance = |after: &str| Patch::new(before.as_bytes(), after.as_bytes()).substance();
+            prop_assert_eq!(substance(&one), substance(&other));
+            let is_only_whitespace = before.replace([' ', '\n'], "") == one.replace([' ', '\n'], "");
+            prop_assert_eq!(substance(&one).is_none(), is_only_whitespace);
+        }
+
         /// So two different results from one start never share a fingerprint.
         #[test]
         fn the_hunks_alone_rebuild_the_file(

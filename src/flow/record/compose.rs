@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::Job;
 use super::launch::{Checks, Report};
@@ -30,7 +29,6 @@ pub fn records(
     policy: &Policy,
     mut report: Report,
     checks: &Checks,
-    now: Timestamp,
 ) -> Result<Vec<Record>> {
     let change = &job.case.change;
     let reviewed = report.reviewer.source.is_some();
@@ -48,7 +46,7 @@ pub fn records(
         parts[0].fingerprints.clear();
     }
 
-    let common = common(job, &report, now);
+    let common = common(job, &report);
     let mut records = Vec::new();
     for (part, batches) in parts.into_iter().zip(findings) {
         let snapshot = match part.files.is_empty() {
@@ -74,7 +72,7 @@ pub fn records(
 }
 
 /// What every record of the report says.
-fn common(job: &Job, report: &Report, now: Timestamp) -> Record {
+fn common(job: &Job, report: &Report) -> Record {
     let subject = &job.case.change.subject;
     let (reviewer, seen) = (&report.reviewer, report.reading.seen.as_ref());
     let failure = report.reading.failure.as_ref();
@@ -109,7 +107,7 @@ fn common(job: &Job, report: &Report, now: Timestamp) -> Record {
             analyser: report.analyser,
             exit_code: report.exit_code,
             subject: Some(subject.clone()),
-            recorded_at: Some(now),
+            recorded_at: Some(job.planned_at),
             observed_provider: unverified.and_then(|seen| seen.provider.clone()),
             observed_model: unverified.map(|seen| seen.model.clone()),
             artifact_sha256: report.artifacts.clone(),

@@ -13,7 +13,6 @@ mod scope;
 mod workspace;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 
 pub use launch::{Event, Launched};
 pub use logs::root as logs_root;
@@ -45,7 +44,6 @@ pub fn seal_reports(
     signer: Option<&Signer>,
 ) -> Result<Vec<Sealed>> {
     let root = logs_root(keeper.repo)?;
-    let now = Timestamp::now();
     let mut reports = Vec::new();
     for mut report in std::mem::take(&mut launched.reports) {
         if report.analyser {
@@ -58,7 +56,7 @@ pub fn seal_reports(
             );
         }
         let (reviewer, signs) = (report.reviewer.name.clone(), report.reviewer.signs);
-        let records = compose::records(job, &keeper.policy, report, &launched.checks, now)?;
+        let records = compose::records(job, &keeper.policy, report, &launched.checks)?;
         let mut items = Vec::new();
         for record in &records {
             let bytes = format!("{:#}\n", record.to_json()).into_bytes();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 
 use super::reviewer::{self, CHECKS_ONLY, Overrides, Reviewer, Source};
 use crate::contract::{Outcome, Record, Status, fold};
@@ -38,6 +39,8 @@ pub struct Order {
 pub struct Job {
     pub case: Case,
     pub base_tip: ObjectId,
+    /// The time that its records bear, so that a slow review of an old head is not the latest.
+    pub planned_at: Timestamp,
     /// Where the branch is checked out.
     pub work_tree: Option<PathBuf>,
     /// Empty when nothing is due.
@@ -94,6 +97,7 @@ pub fn plan(keeper: &Gatekeeper<'_>, request: Request, order: &Order) -> Result<
     let roots = roots.map(|root| root.display().to_string());
     Ok(Job {
         base_tip: keeper.tip,
+        planned_at: Timestamp::now(),
         work_tree: keeper.work_tree_of(branch).map(|tree| tree.path.clone()),
         roots: roots.chain(order.roots.iter().cloned()).collect(),
         check_limit: reviewer::limit(order.overrides.timeout),

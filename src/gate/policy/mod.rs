@@ -288,7 +288,7 @@ impl Policy {
 
     /// Whether a path needs no review. Every branch appends to the event log, which is not code.
     pub fn ignores(&self, path: &str) -> bool {
-        path == self.harness.event_log || self.gate.ignore.matches(path)
+        (path == self.harness.event_log || self.gate.ignore.matches(path)) && !self.guards(path)
     }
 
     /// The reviewer of this name, in any letter case, with the name as the policy spells it.

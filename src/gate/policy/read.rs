@@ -16,6 +16,14 @@ pub struct PolicyError {
     pub message: String,
 }
 
+impl PolicyError {
+    pub fn not_one_file() -> Self {
+        let message =
+            "it must be one regular file: not a link, a folder, or two that differ in case";
+        error_at("", 0, message)
+    }
+}
+
 /// A broken rule, and the keys that lead to the place.
 struct Fault(Vec<String>, String);
 

@@ -67,7 +67,7 @@ fn ignored_paths_need_no_review_but_cannot_hide_a_guarded_one() {
     expect(
         check_branch(&repo, "agent/docs"),
         "wait",
-        &["GUARDED_CHANGE"],
+        &["GUARDED_CHANGE", "NO_EVIDENCE"],
     );
 }
 

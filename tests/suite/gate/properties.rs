@@ -193,6 +193,7 @@ fn judge(items: Vec<Item>, check: CheckState) -> Judgement {
         base_commit: "2".repeat(40),
         merge_base: "2".repeat(40),
         edits: BTreeMap::from([(FILE.into(), edit)]),
+        commits: Vec::new(),
         conflicts: Vec::new(),
     };
     let forge = ForgeFacts {

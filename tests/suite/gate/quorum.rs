@@ -323,3 +323,19 @@ fn a_concern_raised_again_after_it_was_withdrawn_stands() {
     panel.vote("bob", &["--request-changes"]);
     check(&panel.repo).exits(2);
 }
+
+#[test]
+fn a_concern_that_is_raised_again_in_the_same_words_needs_a_new_answer() {
+    let panel = Panel::with(ALWAYS);
+    panel.review("bob", &[]);
+    panel.vote("bob", &["--request-changes"]).exits(0);
+    let concern = reason_id(&check(&panel.repo), "QUORUM_CONCERN");
+    for name in ["ada", "cy"] {
+        panel.review(name, &[]);
+        let resolve = ["--approve", "--resolve", &concern];
+        panel.vote(name, &resolve).exits(0);
+    }
+    panel.expect("pass", &[]);
+    panel.vote("bob", &["--request-changes"]).exits(0);
+    panel.expect("wait", &["QUORUM_CONCERN"]);
+}

@@ -108,3 +108,72 @@ fn a_failed_check_holds_until_a_record_names_it_and_then_stays_a_gap() {
     replacing.attach(BRANCH);
     assert_eq!(gaps(&expect(check(&repo), "pass", &[])), ["failed_check"]);
 }
+
+fn review_of(repo: &WorkTree, branch: &str, reviewer: &str) {
+    record_answer(repo, branch, reviewer, &answer(reviewer, &[]), &[]);
+}
+
+#[test]
+fn a_fix_that_is_undone_answers_nothing_whatever_else_is_added() {
+    for fixed_in in [FILE, "guard.py"] {
+        let repo = project("");
+        review(&repo, "ada", &["high"], &[]);
+        repo.commit_on(BRANCH, &[(fixed_in, &source(&[(20, "total = 2")]))]);
+        review(&repo, "ada", &[], &[]);
+        expect(check(&repo), "pass", &[]);
+
+        repo.sh("git switch -q agent/FEAT-1; git revert --no-edit HEAD; git switch -q main");
+        repo.commit_on(BRANCH, &[("new.py", "")]);
+        review(&repo, "bob", &[], &[]);
+        expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+        review(&repo, "ada", &[], &[]);
+        expect(check(&repo), "pass", &[]);
+    }
+}
+
+#[test]
+fn a_fix_on_the_branch_below_counts_once_it_is_merged_in() {
+    const ABOVE: &str = "agent/above";
+    for file in ["new.py", FILE] {
+        let repo = project("");
+        review(&repo, "ada", &["high"], &[]);
+        repo.git(&["branch", ABOVE, BRANCH]);
+        repo.commit_on(ABOVE, &[(file, &source(&[(2, "x"), (20, "total = 1")]))]);
+        review_of(&repo, ABOVE, "bob");
+        edit(&repo, "total = 2");
+        review(&repo, "ada", &[], &[]);
+        expect(check_branch(&repo, ABOVE), "block", &["CONFIRMED_FINDING"]);
+
+        repo.sh(
+            "git switch -q agent/above; git merge -q --no-edit agent/FEAT-1; git switch -q main",
+        );
+        review_of(&repo, ABOVE, "bob");
+        expect(check_branch(&repo, ABOVE), "pass", &[]);
+    }
+}
+
+#[test]
+fn a_late_review_of_an_earlier_commit_answers_nothing() {
+    let repo = project("");
+    let earlier = repo.rev(BRANCH);
+    edit(&repo, "total = 2");
+    review(&repo, "ada", &["high"], &[]);
+    review(&repo, "ada", &[], &["--head", &earlier]);
+    edit(&repo, "total = 2 # as before");
+    review(&repo, "bob", &[], &[]);
+    expect(check(&repo), "block", &["CONFIRMED_FINDING"]);
+}
+
+#[test]
+fn a_failed_check_holds_again_when_its_content_is_back() {
+    let repo = project("");
+    let test = ["--check", "grep -q 'total = 2' src/cart.py"];
+    record_answer(&repo, BRANCH, "ada", &answer("ada", &[]), &test).exits(1);
+    edit(&repo, "total = 2");
+    review(&repo, "ada", &[], &test);
+    expect(check(&repo), "pass", &[]);
+    edit(&repo, "total = 3");
+    expect(check(&repo), "wait", &["STALE_EVIDENCE"]);
+    edit(&repo, "total = 1");
+    expect(check(&repo), "block", &["CHECK_FAILED"]);
+}

@@ -77,6 +77,7 @@ fn codes(policy: &str, given: &[Given], forge: Option<ForgeFacts>) -> String {
         base_commit: "2".repeat(40),
         merge_base: "2".repeat(40),
         edits: BOTH.iter().map(edit).collect(),
+        commits: Vec::new(),
         conflicts: Vec::new(),
     };
     let mut matched = BTreeMap::new();

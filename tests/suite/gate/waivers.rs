@@ -90,3 +90,18 @@ fn a_waiver_is_good_on_its_own_branch_only() {
     let copy = check_branch(&panel.repo, "agent/copy");
     expect(copy, "wait", &["NO_EVIDENCE", "REVIEWER_MISSING"]).says("made for the branch");
 }
+
+#[test]
+fn a_waiver_dies_with_an_edit_to_a_guarded_file_that_the_policy_ignores() {
+    const WORKFLOW: &str = ".github/workflows/ci.yml";
+    let panel = Panel::with("[gate]\nignore = ['**/*.yml']\n");
+    panel.repo.commit_on(BRANCH, &[(WORKFLOW, "on: push\n")]);
+    panel.review("ada", &[]);
+    let id = reason_id(&panel.expect("wait", &["GUARDED_CHANGE"]), "GUARDED_CHANGE");
+    panel.waive(&id, MAINTAINER).exits(0);
+    panel.repo.commit_on(BRANCH, &[("docs/site.yml", "")]);
+    panel.expect("pass", &[]);
+    panel.repo.commit_on(BRANCH, &[(WORKFLOW, "on: fork\n")]);
+    panel.review("ada", &[]);
+    panel.expect("wait", &["GUARDED_CHANGE"]);
+}
