@@ -102,7 +102,7 @@ pub struct PullComment {
     pub author: Account,
     pub body: String,
     pub created: Timestamp,
-    pub edited: bool,
+    pub edited_at: Option<Timestamp>,
     /// The last edit was not its author's. Gitea does not tell.
     pub edited_by_another: bool,
     /// Written by the account that we act as.
@@ -117,6 +117,8 @@ pub struct Check {
     /// Higher for a later attempt.
     pub attempt: u64,
     pub started: Option<Timestamp>,
+    /// A commit status has only the one time.
+    pub finished: Option<Timestamp>,
     pub state: CheckState,
 }
 

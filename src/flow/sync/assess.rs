@@ -158,7 +158,7 @@ impl Run<'_> {
         let judged = gatekeepers.of(look, &pull.outline.base);
         let outcome = judged.and_then(|(keeper, policy)| {
             if deliver::is_follow_up(&pull.outline) {
-                let message = look.harness_updates.get(&pull.outline.head).context(
+                let message = look.harness_updates.get(&pull.outline.number).context(
                     "this branch is for harness updates, and it does not hold the one that is due",
                 )?;
                 let (policy, message) = (policy.clone(), message.clone());
@@ -216,7 +216,7 @@ impl Run<'_> {
         }
         let checked = judge(history)?;
         let is_green = |state| state == SignalState::Success;
-        let was_green = pull.signal.as_ref().is_some_and(|it| is_green(it.state));
+        let was_green = facts::signal_of_this_turn(pull).is_some_and(|it| is_green(it.state));
         if !is_green(plan::state_of(&checked.judgement)) || was_green && !decisive {
             return Ok(checked);
         }

@@ -1,12 +1,14 @@
 //! Getting a harness update onto the base branch: by a push, else as a commit that the forge
 //! signs, else through one follow-up pull request.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow};
 use gix::ObjectId;
 
 use super::cache::{self, ORIGIN};
 use super::{Did, Look, Run};
-use crate::flow::propose;
+use crate::flow::{land, propose};
 use crate::forge::{Failure, FileCommit, NewPull, Outline, View};
 use crate::repo::{Repo, path_text};
 
@@ -72,8 +74,8 @@ fn follow_up<'v>(view: &'v View, base: &str) -> Option<&'v Outline> {
         .find(into_base)
 }
 
-/// The head of the open follow-up, if merging it gives the update's tree and nothing else.
-pub fn exact_follow_up(look: &Look, update: &Update) -> Result<Option<String>> {
+/// The number of the open follow-up, if merging it gives the update's tree and nothing else.
+pub fn exact_follow_up(look: &Look, update: &Update) -> Result<Option<u64>> {
     let Some(pull) = follow_up(&look.view, &update.base) else {
         return Ok(None);
     };
@@ -82,7 +84,10 @@ pub fn exact_follow_up(look: &Look, update: &Update) -> Result<Option<String>> {
     let exact = merged.conflicts.is_empty()
         && merged.tree == look.repo.tree_of(update.commit)?
         && carries_nothing_else(&look.repo, head, update)?;
-    Ok(exact.then(|| pull.head.clone()))
+    // The list and the pull request itself are two readings, which a push can come between.
+    let mut in_full = look.view.pulls.iter().map(|it| &it.outline);
+    let has_moved = in_full.any(|it| it.number == pull.number && it.head != pull.head);
+    Ok((exact && !has_moved).then_some(pull.number))
 }
 
 /// `git merge -s ours` leaves the tree alone, yet would put another branch's commits on the base.
@@ -183,6 +188,18 @@ impl Run<'_> {
         self.did(&look.remote, &pull, Did::Opened);
         Ok(Delivery::Underway)
     }
+}
+
+/// The merged heads whose updates wait in a follow-up branch.
+pub fn underway(repo: &Repo) -> Result<HashSet<String>> {
+    let mut heads = HashSet::new();
+    for (base, tip) in repo.refs(&format!("refs/heads/{FOLLOW_UP}"))? {
+        if let Some(base) = repo.branch_tip(&base)? {
+            let landings = land::landed(repo, tip, &[base])?;
+            heads.extend(landings.iter().map(|it| it.head.to_string()));
+        }
+    }
+    Ok(heads)
 }
 
 /// Deletes the follow-up branches of bases that have no update due, which closes their pull

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::memory::{Shown, State, tokens_in};
+use super::memory::{State, tokens_in};
 use crate::forge::{Account, Check, Posted, Pull, PullComment, PullState};
 use crate::gate::{self, CheckState, ForgeCheck, ForgeFacts, Policy, Speech};
 use crate::report::MARKER;
@@ -22,17 +22,22 @@ pub fn reviews_among(comments: &[PullComment]) -> impl Iterator<Item = &PullComm
     comments.filter(|comment| comment.own && comment.body.starts_with(MARKER))
 }
 
-/// Since when our review has been about the present head; from now, if it is not yet.
-pub fn shown(pull: &Pull) -> Shown {
-    let head = &pull.outline.head;
-    let review = reviews(pull).next().filter(|it| !it.edited_by_another);
-    let noted = review.and_then(|review| State::read(&review.body).shown);
-    noted
-        .filter(|it| it.head == *head)
-        .unwrap_or_else(|| Shown {
-            head: head.clone(),
-            after: pull.comments.iter().map(|it| it.id).max().unwrap_or(0),
-        })
+/// Since when our review has been about the present head, if it is.
+pub fn shown_since(pull: &Pull) -> Option<Timestamp> {
+    let review = reviews(pull).next().filter(|it| !it.edited_by_another)?;
+    let shown = State::read(&review.body).shown?;
+    let last_written = review.edited_at.unwrap_or(review.created);
+    (shown.head == pull.outline.head).then(|| shown.since.unwrap_or(last_written))
+}
+
+/// Our signal, unless it may date from an earlier time that this commit was the head.
+pub fn signal_of_this_turn(pull: &Pull) -> Option<&Posted> {
+    let is_recent = |signal: &&Posted| {
+        pull.redirected_at
+            .is_none_or(|at| Some(at) < signal.created)
+            || shown_since(pull).is_some()
+    };
+    pull.signal.as_ref().filter(is_recent)
 }
 
 /// The comments that hold a record or a command, with what they hold.
@@ -96,15 +101,20 @@ pub fn gather(
     history: &History,
 ) -> ForgeFacts {
     let reports = history.on_head.iter().filter_map(|posted| posted.created);
-    let (first_report, shown) = (reports.min(), shown(pull));
+    let (first_report, shown) = (reports.min(), shown_since(pull));
     // A status cannot be edited, but may date from an earlier time that the commit was a head.
     // Times are whole seconds, so a tie says nothing of the order.
     let is_on_present_head = |comment: &PullComment| {
-        comment.id > shown.after
+        shown.is_some_and(|at| at < comment.created)
             && first_report.is_some_and(|at| at < comment.created)
             && pull.redirected_at.is_none_or(|at| at < comment.created)
     };
-    let heard = speeches(pull).filter(|(comment, speech)| {
+    let merged_at = match pull.outline.state {
+        PullState::Merged { at, .. } => Some(at),
+        _ => None,
+    };
+    let in_time = speeches(pull).filter(|(it, _)| merged_at.is_none_or(|at| it.created <= at));
+    let heard = in_time.filter(|(comment, speech)| {
         writers.contains(&comment.author.login)
             || (*speech == Speech::Other && is_reviewer(&comment.author, policy))
     });
@@ -112,16 +122,12 @@ pub fn gather(
         id: comment.id,
         author: comment.author.login.clone(),
         body: comment.body.clone(),
-        edited: comment.edited,
+        edited: comment.edited_at.is_some(),
         on_present_head: is_on_present_head(comment),
     };
     // An App can open a pull request from a branch here only if it is installed here.
     let installed = pull.author.is_app && !pull.outline.from_fork;
     let author_is_heard = installed || writers.contains(&pull.author.login);
-    let merged_at = match pull.outline.state {
-        PullState::Merged { at, .. } => Some(at),
-        _ => None,
-    };
     ForgeFacts {
         repository: repository.to_owned(),
         number: pull.outline.number,
@@ -150,7 +156,7 @@ fn is_reviewer(account: &Account, policy: &Policy) -> bool {
 }
 
 /// The last attempt at each check. Jobs of one name in two workflows are two checks. For a merged
-/// pull request, what started after the merge had no say in it.
+/// pull request, each is taken as it stood at the merge.
 fn newest_checks(checks: &[Check], merged_at: Option<Timestamp>) -> Vec<ForgeCheck> {
     let in_time = |check: &&Check| match (merged_at, check.started) {
         (None, _) => true,
@@ -159,9 +165,13 @@ fn newest_checks(checks: &[Check], merged_at: Option<Timestamp>) -> Vec<ForgeChe
     };
     let mut attempts: Vec<_> = checks.iter().filter(in_time).collect();
     attempts.sort_by_key(|check| check.attempt);
+    let state = |check: &Check| match merged_at.zip(check.finished) {
+        Some((merged, finished)) if finished > merged => CheckState::Running,
+        _ => check.state,
+    };
     let newest: BTreeMap<_, _> = attempts
         .iter()
-        .map(|check| ((&check.name, &check.source), check.state))
+        .map(|check| ((&check.name, &check.source), state(check)))
         .collect();
     let check = |((name, _), state): ((&String, _), _)| ForgeCheck {
         name: name.clone(),

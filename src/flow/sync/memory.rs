@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 const STATE_START: &str = "<!-- countersign-state 1 ";
@@ -41,8 +42,8 @@ pub struct State {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shown {
     pub head: String,
-    /// The id of the last comment from before then.
-    pub after: u64,
+    /// `None` while that is the time of the comment's last edit, which only the forge knows.
+    pub since: Option<Timestamp>,
 }
 
 /// Why the forge did not merge a head that passed.

@@ -118,9 +118,9 @@ struct Look {
     view: View,
     repo: Repo,
     remote: Remote,
-    /// The heads of follow-up pull requests that hold exactly the harness update that is due.
+    /// By number, the follow-up pull requests that hold exactly the harness update that is due.
     /// Each comes with the update's commit message.
-    harness_updates: HashMap<String, String>,
+    harness_updates: HashMap<u64, String>,
 }
 
 /// One look, with every open pull request in it reported on.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::assess::{Assessment, Outcome};
-use super::memory::{self, Obstacle, State};
+use super::memory::{self, Obstacle, Shown, State};
 use super::merge::Candidate;
 use super::{Did, EvidenceRef, Look, Run, cache, facts, plan};
 use crate::forge::{
@@ -259,7 +259,6 @@ impl Run<'_> {
             .map(|comment| State::read(&comment.body))
             .unwrap_or_default();
         state.remember = assessed.remember().clone();
-        state.shown = Some(facts::shown(pull));
         state.had_checks |= !pull.checks.is_empty();
         state.obstacle = obstacle(assessed, &state);
         if assessed.state() == SignalState::Failure {
@@ -272,8 +271,18 @@ impl Run<'_> {
 
         // The link to the whole review moves to this run only when something else has changed.
         let mut text = assessed.text(&look.remote, state.run);
+        let shown = Shown {
+            head: pull.outline.head.clone(),
+            since: facts::shown_since(pull),
+        };
+        // Noting the time is not worth an edit of its own.
+        if shown.since.is_none() {
+            state.shown = Some(shown.clone());
+        }
+        let unchanged = body(&text, &state);
+        state.shown = Some(shown);
         let id = match present {
-            Some(present) if present.body.trim_end() == body(&text, &state) => present.id,
+            Some(present) if present.body.trim_end() == unchanged => present.id,
             _ => {
                 state.run = self.options.workflow_run;
                 text = assessed.text(&look.remote, state.run);

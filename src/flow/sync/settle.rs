@@ -15,7 +15,8 @@ use crate::action::workflow::GATE_PATH;
 use crate::flow::check::{Checked, Gatekeeper};
 use crate::flow::land::{self, Landing};
 use crate::forge::{Outline, Pull, PullState, Scope};
-use crate::gate::{Code, policy};
+use crate::gate::Code;
+use crate::gate::policy::{self, PolicyError};
 use crate::harness::{self, Event};
 use crate::repo::Repo;
 
@@ -42,9 +43,13 @@ impl Run<'_> {
         let unlisted = asked_for
             .filter(|pull| pull.state != PullState::Open && !look.view.closed.pulls.contains(pull));
         page.pulls.extend(unlisted.cloned());
+        let mut unseen = deliver::underway(&look.repo)?;
         loop {
             let mut was_busy = false;
             for pull in &page.pulls {
+                if pull.is_merged() {
+                    unseen.remove(&pull.head);
+                }
                 let found = self.unsettled(look, &mut keepers, pull);
                 let found = self.survive(found, || format!("finish #{}", pull.number))?;
                 all_known &= found.is_some();
@@ -57,8 +62,9 @@ impl Run<'_> {
                     format!("retarget what was stacked on #{}", pull.number)
                 })? == Some(true);
             }
-            // Merges are settled as they come, so what lies behind a quiet page is done.
-            match page.next.filter(|_| was_busy) {
+            // Merges are settled as they come, so what lies behind a quiet page is done, unless
+            // it waits in a follow-up.
+            match page.next.filter(|_| was_busy || !unseen.is_empty()) {
                 Some(after) => page = self.forge.closed(&after)?,
                 None => break,
             }
@@ -136,6 +142,7 @@ impl Run<'_> {
             };
         let then = match Gatekeeper::at(repo, &pull.base, before) {
             Ok(then) if is_ours && !then.policy.gate.report_only => then,
+            Err(error) if !error.is::<PolicyError>() => return Err(error),
             Err(error) if is_ours => {
                 self.note(format!(
                     "The merge of #{} cannot be judged, so its feature is left as it is: {error:#}",
@@ -190,13 +197,13 @@ impl Run<'_> {
         Ok((pull, checked, landing))
     }
 
-    /// `None` when the base needs no update. `exact` gets the head of a follow-up that holds it.
+    /// `None` when the base needs no update. `exact` gets the number of a follow-up that holds it.
     fn complete(
         &mut self,
         look: &Look,
         now: &Gatekeeper<'_>,
         mut mergers: Vec<Merger>,
-        exact: &mut HashMap<String, String>,
+        exact: &mut HashMap<u64, String>,
     ) -> Result<Option<Delivery>> {
         mergers.sort_by_key(|merger| (merger.landing.time, merger.pull.outline.number));
         let mut update = Update::on(&now.base, now.tip);
@@ -239,7 +246,7 @@ impl Run<'_> {
         }
         let follow_up = deliver::exact_follow_up(look, &update)?;
         let is_waiting = self.options.dry_run || follow_up.is_some();
-        exact.extend(follow_up.map(|head| (head, update.message())));
+        exact.extend(follow_up.map(|number| (number, update.message())));
         if is_waiting {
             return Ok(Some(Delivery::Waiting));
         }

@@ -177,7 +177,7 @@ fn comment(comment: wire::Comment, viewer: &str) -> PullComment {
         author,
         body: comment.body,
         created: comment.created_at,
-        edited: comment.updated_at != comment.created_at,
+        edited_at: Some(comment.updated_at).filter(|&at| at != comment.created_at),
         edited_by_another: false,
     }
 }

@@ -22,6 +22,7 @@ pub fn checks(statuses: &[Status]) -> Vec<Check> {
         source: String::new(),
         attempt: status.id,
         started: Some(status.created_at),
+        finished: None,
         // Gitea stores any word at all, and counts a warning as a failure.
         state: match status.status.as_str() {
             "success" => CheckState::Passed,

@@ -32,6 +32,7 @@ pub struct CheckRun {
     status: String,
     conclusion: Option<String>,
     started_at: Option<Timestamp>,
+    completed_at: Option<Timestamp>,
     title: Option<String>,
     external_id: Option<String>,
     check_suite: Suite,
@@ -78,7 +79,7 @@ pub fn sort_out(
                     own.push(context.status.posted());
                 }
             }
-            Context::StatusContext(context) => checks.push(context.check()),
+            Context::StatusContext(context) => checks.push(of_status(context.status)),
             Context::CheckRun(run) if run.name.eq_ignore_ascii_case(CONTEXT) => {
                 if run
                     .app()
@@ -95,19 +96,32 @@ pub fn sort_out(
     (checks, newest)
 }
 
-impl StatusContext {
-    fn check(self) -> Check {
-        Check {
-            state: match self.status.state.as_str() {
-                "SUCCESS" => CheckState::Passed,
-                "FAILURE" | "ERROR" => CheckState::Failed,
-                _ => CheckState::Running,
-            },
-            name: self.status.context,
-            source: String::new(),
-            attempt: self.status.created_at.as_second().unsigned_abs(),
-            started: Some(self.status.created_at),
-        }
+/// The checks of others among a commit's statuses, which are given newest first.
+pub fn of_statuses(statuses: Vec<Status>) -> impl Iterator<Item = Check> {
+    let others = statuses.into_iter().filter(|it| !it.is_named_like_ours());
+    let attempt = |(status, attempt)| Check {
+        attempt,
+        ..of_status(status)
+    };
+    others.rev().zip(0..).map(attempt)
+}
+
+pub fn is_status(check: &Check) -> bool {
+    check.source.is_empty()
+}
+
+fn of_status(status: Status) -> Check {
+    Check {
+        state: match status.state.to_ascii_lowercase().as_str() {
+            "success" => CheckState::Passed,
+            "failure" | "error" => CheckState::Failed,
+            _ => CheckState::Running,
+        },
+        name: status.context,
+        source: String::new(),
+        attempt: 0,
+        started: Some(status.created_at),
+        finished: None,
     }
 }
 
@@ -153,6 +167,7 @@ impl CheckRun {
             source: format!("{:?} {workflow:?}", self.app()),
             attempt: self.database_id,
             started: self.started_at,
+            finished: self.completed_at,
             name: self.name,
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::GitHub;
 use super::checks::{self, Context};
 use super::wire::{self, Page, account};
-use crate::forge::{CONTEXT, ClosedPage, Outline, Pull, PullComment, Queue, View};
+use crate::forge::{CONTEXT, ClosedPage, Outline, Pull, PullComment, PullState, Queue, View};
 
 impl GitHub {
     pub(super) fn read_open(&self) -> Result<View> {
@@ -94,7 +94,17 @@ impl GitHub {
         let comments = self.whole(pull.comments, "Comments", number.clone(), "/parent/page")?;
         let events = self.whole(pull.events, "Events", number, "/parent/page")?;
         let contexts = self.contexts(&pull.outline.head_ref_oid, pull.latest)?;
-        let (checks, signal) = checks::sort_out(contexts, self.reporting, viewer);
+        let outline = Outline::from(pull.outline);
+        let (mut checks, signal) = checks::sort_out(contexts, self.reporting, viewer);
+        // The rollup has only the newest of each status, and a merge is judged by those before it.
+        if let PullState::Merged { at, .. } = outline.state
+            && checks
+                .iter()
+                .any(|it| checks::is_status(it) && it.started > Some(at))
+        {
+            checks.retain(|it| !checks::is_status(it));
+            checks.extend(checks::of_statuses(self.all_statuses(&outline.head)?));
+        }
         ensure!(
             pull.labels.next().is_none(),
             "a pull request has more than 100 labels"
@@ -113,7 +123,7 @@ impl GitHub {
             .chain(overwritten)
             .filter_map(wire::Signalled::description);
         Ok(Pull {
-            outline: pull.outline.into(),
+            outline,
             draft: pull.is_draft,
             author,
             description: pull.body,
@@ -198,7 +208,7 @@ fn comment(comment: wire::Comment) -> Result<PullComment> {
             .full_database_id
             .parse()
             .context("a comment's id is not a number")?,
-        edited,
+        edited_at: comment.last_edited_at,
         edited_by_another: edited && account(comment.editor.as_ref()) != author,
         author,
         body: comment.body,

@@ -73,13 +73,16 @@ impl Run {
 const ERROR_MARK: &str = "error:";
 
 impl GitHub {
-    pub(super) fn statuses(&self, commit: &str) -> Result<Vec<Posted>> {
+    /// Newest first.
+    pub(super) fn all_statuses(&self, commit: &str) -> Result<Vec<Status>> {
         let pages: Vec<Vec<Status>> =
             self.pages(&format!("/commits/{commit}/statuses?per_page=100"))?;
-        let named = pages
-            .into_iter()
-            .flatten()
-            .filter(Status::is_named_like_ours);
+        Ok(pages.into_iter().flatten().collect())
+    }
+
+    pub(super) fn statuses(&self, commit: &str) -> Result<Vec<Posted>> {
+        let all = self.all_statuses(commit)?.into_iter();
+        let named = all.filter(Status::is_named_like_ours);
         Ok(named.map(Status::posted).collect())
     }
 

@@ -316,15 +316,22 @@ fn a_bare_waiver_does_not_reach_a_head_that_was_reported_on_earlier_and_comes_ba
         let (unread, ours) = (repo.rev(BRANCH), site.pull.comments_by(ACTIONS_BOT));
         show(&read);
         site.is_held_by(&["CONFIRMED_FINDING"]);
-        site.github.advance(5);
-        site.pull.comment(MAINTAINER, &waiver);
-
         show(&unread);
+        site.github.advance(5);
         if restores_our_comment {
+            site.pull.comment(MAINTAINER, &waiver);
             site.pull.edit_comment(AUTHOR, ours[0].id, &ours[0].body);
+        } else {
+            // The run has read the pull request, and has yet to show the new head.
+            let (pull, waiver) = (site.pull.clone(), waiver.clone());
+            site.github.once(Phase::Before, "GET /info/refs", move || {
+                pull.comment(MAINTAINER, &waiver);
+            });
         }
         site.is_held_by(&["CONFIRMED_FINDING"]);
         site.is_held_by(&["CONFIRMED_FINDING"]);
+        assert_eq!(site.pull.comments_by(MAINTAINER).len(), 1);
+        site.github.advance(5);
         site.pull.comment(MAINTAINER, &waiver);
         site.merges();
     }

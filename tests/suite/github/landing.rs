@@ -1,7 +1,11 @@
 //! The harness update that follows a merge, and the ways by which it reaches the base branch.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use countersign_kit::GOOD_RESULT;
-use countersign_kit::github::{ADMIN, Access, Check, Method, Protection};
+use countersign_kit::github::{
+    ADMIN, Access, Check, Fault, Method, Phase, Protection, PullRequest,
+};
 
 use super::{A, AUTO, B, LOG, Site, assert_has, events, review};
 
@@ -274,4 +278,104 @@ fn a_follow_up_cannot_carry_another_branchs_commits() {
             .git(&["rev-list", FOLLOW_UP])
             .contains(&site.work.rev(B))
     );
+}
+
+#[test]
+fn the_follow_ups_pass_is_for_its_own_base_alone() {
+    let site = protected(AUTO, &["countersign", "test"]);
+    site.repo.git(&["branch", "release", "main"]);
+    site.repo.commit("release", &[("VERSION", "1\n")]);
+    let pull = site.passing(A);
+    site.repo.add_check(&pull.head(), Check::passed("test"));
+    site.sync();
+    assert_eq!(site.status(FOLLOW_UP), "success");
+
+    let astray = site
+        .repo
+        .open_pull_with(FOLLOW_UP, |it| it.base = "release".into());
+    site.run(&["sync"]).exits(3);
+    assert_eq!(
+        (astray.is_merged(), &*site.status(FOLLOW_UP)),
+        (false, "error")
+    );
+}
+
+#[test]
+fn a_follow_up_outlasts_any_number_of_later_pull_requests() {
+    let site = protected("", &["countersign"]);
+    site.passing(A).merge(ADMIN, Method::Squash);
+    site.sync();
+    site.repo.commit("docs/typo", &[("README.md", "Mended.\n")]);
+    site.github.advance(5);
+    for _ in 0..100 {
+        site.repo.open_pull("docs/typo").close();
+    }
+    site.assert_at_rest();
+    site.repo.pull(2).merge(ADMIN, Method::Squash);
+    assert_eq!(site.passes(), [true, false]);
+}
+
+#[test]
+fn what_happens_after_a_merge_has_no_say_in_it() {
+    let judged = |before: &dyn Fn(&Site, &PullRequest), after: &dyn Fn(&Site, &PullRequest)| {
+        let site = Site::new("[checks]\nrequired = ['test']\n");
+        let pull = site.passing(A);
+        before(&site, &pull);
+        pull.merge(ADMIN, Method::Merge);
+        site.github.advance(5);
+        after(&site, &pull);
+        events(&site.sync()).concat()
+    };
+    let past_the_gate = "escalated MERGED_PAST_GATE";
+    let start = |site: &Site, pull: &PullRequest| {
+        site.repo.add_check(&pull.head(), Check::running("test"));
+    };
+    let finish = |site: &Site, pull: &PullRequest| {
+        let mut check = site.repo.check_runs(&pull.head()).remove(0);
+        (check.status, check.conclusion) = ("completed".into(), Some("success".into()));
+        site.repo.add_check(&pull.head(), check);
+    };
+    assert_eq!(judged(&start, &finish), past_the_gate);
+
+    let status = |state| {
+        move |site: &Site, pull: &PullRequest| site.repo.set_status(&pull.head(), "test", state)
+    };
+    assert_eq!(
+        judged(&status("pending"), &status("success")),
+        past_the_gate
+    );
+    assert_eq!(judged(&status("success"), &status("failure")), "landed");
+
+    let waive = |site: &Site, pull: &PullRequest| {
+        let id = countersign::digest::short_id(&["CHECK_FAILED", "test"]);
+        let judged = site.run(&["check", A, "--format", "json"]).json();
+        let content = judged["change"]["content"].as_str().unwrap();
+        site.repo.user("max", Access::Write);
+        pull.comment("max", &format!("/countersign waive {id}@{content} Flaky"));
+    };
+    assert_eq!(judged(&status("failure"), &waive), past_the_gate);
+    let in_time = |site: &Site, pull: &PullRequest| {
+        status("failure")(site, pull);
+        waive(site, pull);
+    };
+    assert_eq!(judged(&in_time, &|_, _| {}), "landed");
+}
+
+#[test]
+fn a_fetch_that_fails_while_a_merge_is_judged_loses_nothing() {
+    for failing in 0..4 {
+        let site = Site::new("");
+        site.passing(A).merge(ADMIN, Method::Merge);
+        site.repo
+            .commit("main", &[("countersign.toml", "# Edited since.\n")]);
+        let fetches = AtomicUsize::new(0);
+        site.github.intercept(move |request, phase| {
+            let is_fetch = phase == Phase::Before && request.matches("GET /info/refs");
+            (is_fetch && fetches.fetch_add(1, Relaxed) == failing).then_some(Fault::Status(502))
+        });
+        site.run(&["sync"]);
+        site.github.stop_intercepting();
+        site.sync();
+        assert_eq!(site.passes(), [true, false], "fetch {failing}");
+    }
 }

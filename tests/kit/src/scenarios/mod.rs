@@ -21,7 +21,8 @@ macro_rules! scenarios {
             a_finding_blocks_until_a_writer_waives_it,
             a_fork_borrows_no_evidence,
             a_retargeted_pull_request_is_judged_by_its_new_base,
-            evidence_that_has_gone_is_missed
+            evidence_that_has_gone_is_missed,
+            a_green_head_that_comes_back_is_judged_with_what_was_seen_since
         );
         $crate::scenarios!($host, $sandbox, merging:
             protection_holds_a_merge_and_the_harness_follows_in_a_pull_request,

@@ -87,6 +87,27 @@ pub fn evidence_that_has_gone_is_missed<H: Host>(sandbox: &Sandbox) {
     assert_ne!(story.shown(number), "success");
 }
 
+pub fn a_green_head_that_comes_back_is_judged_with_what_was_seen_since<H: Host>(sandbox: &Sandbox) {
+    let story = Story::<H>::new(sandbox, "");
+    let number = story.reviewed("F-1");
+    let green = story.head(number);
+    assert_eq!(story.sync().verdict(number), "pass");
+    let record = story.edit("F-1", "total = 2\n");
+    let record = record.with_confirmed("F-1.py:1", "high", "The total is wrong.");
+    story.update("F-1", number);
+    let block = format!("```worker-result\n{}\n```\n", record.json);
+    let posted = story.host.comment(number, Person::Writer, &block);
+    assert_eq!(story.sync().verdict(number), "block CONFIRMED_FINDING");
+
+    for id in [posted, story.host.own_comments(number)[0].0] {
+        story.host.delete_comment(number, id);
+    }
+    story.work.git(&["branch", "-f", "agent/F-1", &green]);
+    story.update("F-1", number);
+    assert_eq!(story.sync().verdict(number), "wait EVIDENCE_MISSING");
+    story.sync().did_nothing();
+}
+
 pub fn a_retargeted_pull_request_is_judged_by_its_new_base<H: Host>(sandbox: &Sandbox) {
     let story = Story::<H>::new(sandbox, "");
     let stricter = ("countersign.toml", "[reviewers.bob]\nrequired = true\n");
