@@ -261,7 +261,9 @@ fn commit(repo: &Repo, entries: &Entries, parents: &[ObjectId]) -> Result<Object
         .iter()
         .map(|(name, leaf)| (name.as_bstr(), Some(*leaf)));
     let tree = repo.edit_tree(repo.empty_tree(), edits)?;
-    repo.commit(tree, parents, "Attach evidence\n")
+    // Two lines that began alike in one second would share a commit, and be archived as one.
+    let message = format!("Attach evidence\n\n{}\n", jiff::Timestamp::now());
+    repo.commit(tree, parents, &message)
 }
 
 /// A ref that a landing or a closed pull request has put away.

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use countersign_kit::GOOD_RESULT;
 use countersign_kit::github::{
     ADMIN, Access, Check, Fault, Method, Phase, Protection, PullRequest,
 };
+use countersign_kit::{GOOD_RESULT, Run};
 
 use super::{A, AUTO, B, LOG, Site, assert_has, events, review};
 
@@ -206,6 +206,22 @@ fn closing_archives_the_evidence_and_reopening_brings_it_back() {
         "CONFIRMED_FINDING"
     );
     site.assert_at_rest();
+}
+
+#[test]
+fn evidence_that_is_brought_back_is_not_taken_for_its_archived_twin() {
+    let site = Site::new("");
+    let pull = site.blocked();
+    let sync_at_one_time = || {
+        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|it| (it, "@1700000000 +0000"));
+        Run::of(site.command(&["sync", "--format", "json"]).envs(dates)).exits(0)
+    };
+    for _ in 0..2 {
+        pull.close();
+        sync_at_one_time();
+        pull.reopen();
+        sync_at_one_time().says("CONFIRMED_FINDING");
+    }
 }
 
 #[test]
