@@ -216,7 +216,9 @@ impl Run<'_> {
         }
         let checked = judge(history)?;
         let is_green = |state| state == SignalState::Success;
-        let was_green = facts::signal_of_this_turn(pull).is_some_and(|it| is_green(it.state));
+        let is_gated = !checked.judgement.verdict.has(Code::NotGated);
+        let was_green =
+            facts::signal_of_this_turn(pull, is_gated).is_some_and(|it| is_green(it.state));
         if !is_green(plan::state_of(&checked.judgement)) || was_green && !decisive {
             return Ok(checked);
         }

@@ -30,12 +30,12 @@ pub fn shown_since(pull: &Pull) -> Option<Timestamp> {
     (shown.head == pull.outline.head).then(|| shown.since.unwrap_or(last_written))
 }
 
-/// Our signal, unless it may date from an earlier time that this commit was the head.
-pub fn signal_of_this_turn(pull: &Pull) -> Option<&Posted> {
-    let is_recent = |signal: &&Posted| {
-        pull.redirected_at
-            .is_none_or(|at| Some(at) < signal.created)
-            || shown_since(pull).is_some()
+/// Our signal, unless it may date from an earlier time that this commit was the head. Only a gated
+/// change has a review to tell by.
+pub fn signal_of_this_turn(pull: &Pull, is_gated: bool) -> Option<&Posted> {
+    let is_recent = |signal: &&Posted| match is_gated {
+        true => shown_since(pull).is_some(),
+        false => pull.redirected_at < signal.created,
     };
     pull.signal.as_ref().filter(is_recent)
 }

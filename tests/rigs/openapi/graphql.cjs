@@ -12,7 +12,9 @@ const graphql = require("graphql");
 /** @typedef {{query: string, operationName?: string, variables?: Json}} Request */
 
 const modules = /** @type {string} */ (process.env.NODE_PATH);
-const schema = graphql.buildClientSchema(require(join(modules, "@octokit/graphql-schema/schema.json")));
+const introspection = require(join(modules, "@octokit/graphql-schema/schema.json"));
+// GitHub deprecates some fields that their interfaces do not, which the specification forbids.
+const schema = graphql.buildClientSchema(introspection, { assumeValid: true });
 
 // GitHub answers with ids beyond 32 bits in fields of type Int, such as a check run's databaseId.
 const coerceInt = graphql.GraphQLInt.coerceOutputValue;
