@@ -27,8 +27,7 @@ pub(super) fn judge_record(
                     Trust::Key => by.who.line == sifted.who.line && by.who.speaks_for(&sifted.who),
                     trust => by.who.shown.trust >= trust,
                 };
-                // A run that passed on other content says nothing once the failing content is back.
-                let may_replace = |by: &Sifted<'_>| trusted(by) && (by.fresh || !sifted.fresh);
+                let may_replace = |by: &Sifted<'_>| trusted(by) && rounds.leads_to_head(by, sifted);
                 if let Some(by) = rounds.replacement(sifted.item, may_replace) {
                     sheet.gap(
                         GapKind::FailedCheck,

@@ -14,6 +14,7 @@ mod identity;
 mod item;
 mod judge;
 mod judgement;
+mod lineage;
 mod memory;
 pub mod policy;
 mod quorum;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use super::evidence::Read;
-use super::identity::Identity;
+use super::lineage::Lineage;
 use super::sift::Sifted;
 use super::{Change, Evidence, Item, Origin};
 use crate::contract::{Content, Outcome, Record, Status};
@@ -13,22 +13,18 @@ use crate::review::Standing;
 
 /// All that one reviewer completed on one content. A large change takes several records.
 struct Round<'a> {
-    who: &'a Identity<'a>,
+    /// Any of its records.
+    sample: &'a Sifted<'a>,
     /// Unknown for another launcher's records.
     content: Option<&'a Content>,
     fresh: bool,
     latest: Option<Timestamp>,
     paths: BTreeSet<&'a str>,
-    /// Those of its paths whose edit is another now.
-    outdated: Vec<&'a str>,
-    /// How far behind the head it looked, if that commit is in the change.
-    depth: Option<usize>,
-    borrowed: bool,
 }
 
 pub(super) struct Rounds<'a> {
     change: Option<&'a Change>,
-    depths: HashMap<&'a str, usize>,
+    lineage: Option<Lineage<'a>>,
     by_line: HashMap<&'a str, Vec<Round<'a>>>,
     /// By the first eight digits of what they name, the records that name something as replaced.
     replacing: HashMap<&'a str, Vec<(&'a str, &'a Sifted<'a>)>>,
@@ -45,8 +41,6 @@ impl<'a> Rounds<'a> {
     pub fn of(records: &'a [Sifted<'a>], change: Option<&'a Change>) -> Self {
         let mut rounds = BTreeMap::new();
         let mut replacing = HashMap::<_, Vec<_>>::new();
-        let commits = change.into_iter().flat_map(|change| &change.commits);
-        let depths: HashMap<_, _> = commits.map(String::as_str).zip(0..).collect();
         for sifted in records.iter().filter(|sifted| sifted.vouches) {
             let who = &sifted.who;
             let content = sifted.subject().map(|subject| &subject.content);
@@ -59,23 +53,14 @@ impl<'a> Rounds<'a> {
                 sifted.fresh,
             );
             let round = rounds.entry(key).or_insert_with(|| Round {
-                who,
+                sample: sifted,
                 content,
                 fresh: sifted.fresh,
                 latest: None,
                 paths: BTreeSet::new(),
-                outdated: Vec::new(),
-                depth: None,
-                borrowed: true,
             });
             round.latest = round.latest.max(sifted.record.extension.recorded_at);
             round.paths.extend(&sifted.paths);
-            let is_outdated = |path: &&str| !sifted.saw_present(path, change);
-            round
-                .outdated
-                .extend(sifted.paths.iter().copied().filter(is_outdated));
-            round.depth = round.depth.into_iter().chain(depth(sifted, &depths)).min();
-            round.borrowed &= sifted.is_borrowed();
             for id in &sifted.record.extension.replaces {
                 replacing
                     .entry(id.get(..8).unwrap_or(id))
@@ -89,7 +74,7 @@ impl<'a> Rounds<'a> {
         }
         Self {
             change,
-            depths,
+            lineage: change.map(|change| Lineage::of(records, change)),
             by_line,
             replacing,
         }
@@ -99,7 +84,7 @@ impl<'a> Rounds<'a> {
         let line = self.by_line.get(sifted.who.line.as_str());
         line.into_iter()
             .flatten()
-            .filter(|round| round.who.speaks_for(&sifted.who))
+            .filter(|round| round.sample.who.speaks_for(&sifted.who))
     }
 
     pub fn later_than<'r>(&'r self, earlier: &'r Sifted<'a>) -> Later<'r, 'a> {
@@ -118,7 +103,7 @@ impl<'a> Rounds<'a> {
                 Some((now, then)) => now >= then,
                 None => round.fresh,
             };
-            content_changed && follows && (round.fresh || self.still_answers(round, earlier))
+            content_changed && follows && self.leads_to_head(round.sample, earlier)
         };
         let rounds = if is_present {
             Vec::new()
@@ -132,16 +117,9 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// A stale round speaks only if what it saw came after `earlier` and led to the head.
-    fn still_answers(&self, round: &Round<'_>, earlier: &Sifted<'_>) -> bool {
-        let is_in_line = match (round.depth, depth(earlier, &self.depths)) {
-            (Some(now), Some(then)) => now < then,
-            // The branch below has moved on since this one left it.
-            (None, _) => !round.borrowed,
-            (Some(_), None) => true,
-        };
-        let is_undone = |path: &&str| earlier.saw_present(path, self.change);
-        is_in_line && !round.outdated.iter().any(is_undone)
+    /// With no change to hold them against, records are taken at their word.
+    pub fn leads_to_head(&self, later: &Sifted<'_>, earlier: &Sifted<'_>) -> bool {
+        (self.lineage.as_ref()).is_none_or(|lineage| lineage.leads_to_head(later, earlier))
     }
 
     pub fn standing(&self, sifted: &Sifted<'a>, later: &Later<'_, 'a>) -> Standing {
@@ -180,10 +158,6 @@ impl<'a> Rounds<'a> {
     }
 }
 
-fn depth(sifted: &Sifted<'_>, depths: &HashMap<&str, usize>) -> Option<usize> {
-    depths.get(sifted.subject()?.head.as_str()).copied()
-}
-
 impl Later<'_, '_> {
     /// Whether the reviewer has looked again where a finding was. A veto is not answered by a push
     /// that changed only whitespace.
@@ -219,7 +193,7 @@ pub struct History {
 pub fn history(evidence: &Evidence, change: &Change, reviewer: &str, passed: &[&str]) -> History {
     let is_own = |read: &&Read<Record>| {
         let stated = read.body.extension.reviewer.as_deref();
-        read.item.origin == Origin::Attached
+        matches!(read.item.origin, Origin::Attached | Origin::Borrowed { .. })
             && stated.is_some_and(|name| name.eq_ignore_ascii_case(reviewer))
     };
     let mut history = History::default();
@@ -237,7 +211,8 @@ pub fn history(evidence: &Evidence, change: &Change, reviewer: &str, passed: &[&
             .subject
             .as_ref()
             .map(|subject| &subject.content);
-        if content == Some(&change.subject.content) && body.all_findings().next().is_some() {
+        let is_repeat = item.origin == Origin::Attached && content == Some(&change.subject.content);
+        if is_repeat && body.all_findings().next().is_some() {
             history.follows.push(item.id.clone());
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::evidence::Read;
 use super::identity::Identity;
-use super::{Change, Facts, Item, Origin, Policy};
+use super::{Facts, Item, Origin, Policy};
 use crate::contract::{Record, Status, Subject, fold};
 use crate::review::Trust;
 
@@ -61,8 +61,8 @@ impl<'a> Sifted<'a> {
     fn against(read: &'a Read<Record>, facts: &Facts<'a>) -> Self {
         let mut sifted = Self::with_subject(read, facts.policy, Some(&facts.change.subject));
         if let Some(fingerprints) = &read.body.extension.fingerprints {
-            sifted.fresh = (fingerprints.keys()).all(|path| {
-                facts.policy.ignores(path) || sifted.saw_present(path, Some(facts.change))
+            sifted.fresh = fingerprints.iter().all(|(path, reviewed)| {
+                facts.policy.ignores(path) || facts.change.fingerprint(path) == Some(reviewed)
             });
             // A record of checks alone lists no path, and is about the whole content that they ran on.
             if let Some(subject) = sifted.subject().filter(|_| fingerprints.is_empty()) {
@@ -77,14 +77,6 @@ impl<'a> Sifted<'a> {
         sifted.vouches &=
             !(sifted.is_borrowed() && facts.forge.is_some_and(|forge| forge.from_fork));
         sifted
-    }
-
-    /// Whether the path's edit, or its lack of one, is now as this record found it.
-    pub fn saw_present(&self, path: &str, change: Option<&Change>) -> bool {
-        match self.record.extension.fingerprints.as_ref().zip(change) {
-            Some((reviewed, change)) => reviewed.get(path) == change.fingerprint(path),
-            None => self.fresh,
-        }
     }
 
     pub fn is_borrowed(&self) -> bool {

@@ -177,3 +177,72 @@ fn a_failed_check_holds_again_when_its_content_is_back() {
     edit(&repo, "total = 1");
     expect(check(&repo), "block", &["CHECK_FAILED"]);
 }
+
+fn drop_file(repo: &WorkTree, path: &str) {
+    repo.on_branch(BRANCH, || {
+        repo.sh(&format!("git rm -q {path}; git commit -qm Drop"));
+    });
+}
+
+#[test]
+fn a_fix_that_drops_a_file_or_lies_in_another_part_of_the_record_can_be_undone_too() {
+    let test = ["--check", "! grep -qs BUG zz.py"];
+    for others in [0, 300] {
+        let repo = project("");
+        let paths = Vec::from_iter((0..others).map(|number| format!("t/{number}")));
+        let mut files = Vec::from_iter(paths.iter().map(|path| (&**path, "")));
+        files.push(("zz.py", "BUG\n"));
+        repo.commit_on(BRANCH, &files);
+        record_answer(&repo, BRANCH, "ada", &answer("ada", &["high"]), &test).exits(1);
+        match others {
+            0 => drop_file(&repo, "zz.py"),
+            _ => drop(repo.commit_on(BRANCH, &[("zz.py", "fixed\n")])),
+        }
+        review(&repo, "ada", &[], &test);
+        expect(check(&repo), "pass", &[]);
+
+        let both = ["CONFIRMED_FINDING", "CHECK_FAILED"];
+        repo.commit_on(BRANCH, &[("zz.py", "BUG\n")]);
+        expect(check(&repo), "block", &both);
+        repo.commit_on(BRANCH, &[("zzz.md", "")]);
+        review_of(&repo, BRANCH, "bob");
+        expect(check(&repo), "block", &both);
+    }
+}
+
+#[test]
+fn a_check_that_the_branch_below_has_mended_is_cleared_only_with_the_fix() {
+    let repo = project("");
+    let run_check = || repo.countersign(&["record", BRANCH, "--check", "test -f fix.py"]);
+    run_check().exits(1);
+    repo.git(&["branch", "agent/early", BRANCH]);
+    repo.commit_on(BRANCH, &[("fix.py", "one\n")]);
+    run_check().exits(0);
+    repo.git(&["branch", "agent/late", BRANCH]);
+    for (branch, file, verdict, codes) in [
+        ("agent/early", "other.py", "block", &["CHECK_FAILED"][..]),
+        ("agent/late", "fix.py", "pass", &[]),
+    ] {
+        repo.commit_on(branch, &[(file, "two\n")]);
+        review_of(&repo, branch, "bob");
+        expect(check_branch(&repo, branch), verdict, codes);
+    }
+}
+
+#[test]
+fn a_check_that_passed_when_run_again_stays_cleared_after_an_edit() {
+    let repo = project("");
+    let marker = repo.sandbox.path("ran");
+    let flaky = format!("test -e {0} || {{ touch {0}; false; }}", marker.display());
+    record_answer(
+        &repo,
+        BRANCH,
+        "ada",
+        &answer("ada", &[]),
+        &["--check", &flaky],
+    )
+    .exits(1);
+    review(&repo, "ada", &[], &["--check", &flaky]);
+    edit(&repo, "total = 2");
+    expect(check(&repo), "wait", &["STALE_EVIDENCE"]);
+}
