@@ -37,6 +37,9 @@ pub fn read(document: &Value, roots: &Roots) -> Reading {
         let detail = "the answer holds no JSON object with a `findings` array";
         return Reading::failed(Cause::Unreadable, detail);
     }
+    if let Some(detail) = own_failure(document) {
+        return Reading::failed(Cause::Error, detail);
+    }
     let mut findings = Vec::new();
     for (index, entry) in document["findings"].items().iter().enumerate() {
         findings.push(match entry {
@@ -55,6 +58,19 @@ pub fn read(document: &Value, roots: &Roots) -> Reading {
         next_step: document["next_step"].word(),
         ..Reading::default()
     }
+}
+
+/// An empty list beside an error is no clean review. With findings, "failed" may be its verdict.
+fn own_failure(document: &Value) -> Option<String> {
+    const FAILED: [&str; 5] = ["error", "failed", "failure", "incomplete", "timeout"];
+    let (error, status) = (field(document, "error"), field(document, "status").text());
+    let error = error
+        .is_object()
+        .then(|| error.message())
+        .or(error.text().map(str::to_owned));
+    let status = status.filter(|it| FAILED.iter().any(|word| word.eq_ignore_ascii_case(it)));
+    let failure = error.or(status.map(|it| format!("the answer's status is {it}")));
+    failure.filter(|_| document["findings"].items().is_empty())
 }
 
 /// Joins the text blocks of one message: a sentence may span two, but a fence needs its own line.

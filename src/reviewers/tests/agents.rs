@@ -118,6 +118,8 @@ fn a_codex_review_is_clean_only_when_it_finished_and_lists_nothing() {
         Some(Cause::Unreadable)
     );
     assert_eq!(found(&saying(&answer())), ["a.rs:3 high high"]);
+    let cut = saying(r#"{"findings":[{"title":"[P0] Drops the tab"#);
+    assert_eq!(cause(&cut), Some(Cause::Unreadable));
     let two = "Full review comments:\r\n\r\n- [P0] A — a.rs:1-2\r\n  - [P1] b — b.rs:1-1\r\n- C — c.rs:4-4";
     assert_eq!(
         found(&saying(two)),

@@ -134,3 +134,27 @@ fn an_empty_example_does_not_stand_in_for_a_broken_answer() {
         assert_eq!(cause(&reading), expected);
     }
 }
+
+#[test]
+fn an_answer_that_reports_its_own_failure_is_not_clean() {
+    for (document, expected) in [
+        (
+            json!({"findings": [], "error": "rate limited"}),
+            Some(Cause::Error),
+        ),
+        (
+            json!({"findings": [], "error": {"message": "No."}}),
+            Some(Cause::Error),
+        ),
+        (
+            json!({"findings": [], "Status": "FAILED"}),
+            Some(Cause::Error),
+        ),
+        (json!({"findings": [], "status": "ok", "error": null}), None),
+        (json!({"findings": [], "error": false}), None),
+        (json!({"findings": ["It leaks."], "status": "failed"}), None),
+    ] {
+        let reading = read(Kind::Findings, &document.to_string());
+        assert_eq!(cause(&reading), expected, "{document}");
+    }
+}
