@@ -37,7 +37,8 @@ pub(super) fn evidence(
     items.extend(request.forge.iter().flat_map(gate::records_in_text));
 
     let commits: HashSet<_> = commits.iter().collect();
-    let heads = keeper.gated_heads()?.iter();
+    let fetched = fetched_within(keeper, &commits)?;
+    let heads = keeper.gated_heads()?.iter().chain(&fetched);
     let carried: BTreeSet<&String> = heads
         .filter(|(branch, head)| *branch != key && commits.contains(head))
         .map(|(branch, _)| branch)
@@ -61,6 +62,27 @@ pub(super) fn evidence(
         committed,
         carries_gated_work: !carried.is_empty(),
     })
+}
+
+/// The remotes' gated branches that end among `commits`, but for those that a forge has merged.
+fn fetched_within(
+    keeper: &Gatekeeper<'_>,
+    commits: &HashSet<&ObjectId>,
+) -> Result<Vec<(String, ObjectId)>> {
+    let (repo, mut found) = (keeper.repo, Vec::new());
+    for (name, head) in repo.refs("refs/remotes/")? {
+        if let Some((remote, branch)) = name.split_once('/')
+            && commits.contains(&head)
+            && keeper.gates_branch(branch)
+        {
+            let is_merged = match repo.tip(&format!("refs/remotes/{remote}/{}", keeper.base))? {
+                Some(base) => repo.is_ancestor(head, base)?,
+                None => false,
+            };
+            found.extend((!is_merged).then(|| (branch.to_owned(), head)));
+        }
+    }
+    Ok(found)
 }
 
 /// What the subagent's folder holds, committed on the branch or lying in a work tree.

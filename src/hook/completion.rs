@@ -1,7 +1,6 @@
 //! Completing what a plain `git merge` has brought in. Nothing can be committed while the base is
 //! moving, so the hook that lets it move leaves a note for the hook that runs next.
 
-use std::collections::BTreeSet;
 use std::fs::OpenOptions;
 use std::io::Write;
 
@@ -12,7 +11,7 @@ use crate::files;
 use crate::flow::check::Gatekeeper;
 use crate::flow::gather::read_if_there;
 use crate::flow::land::{self, Entry, Merge, Outcome};
-use crate::repo::{ObjectId, Repo, path_text};
+use crate::repo::{Leaf, ObjectId, Repo, new_lines, path_text};
 
 /// Lines of `NEW-TIP ONTO HEAD BRANCH`. The script looks for it before it starts us.
 pub const MERGED_FILE: &str = "countersign-merged";
@@ -97,19 +96,39 @@ fn is_harness_stashed(repo: &Repo, base: &str) -> Result<bool> {
         .any(|it| layout.owns(&path_text(it.path.as_ref()))))
 }
 
-/// A file that a plain merge would have changed and `new` has not, as after `git merge -s ours`.
+/// A file in which `new` has nothing of a plain merge's edit, as after `git merge -s ours`, or a
+/// squash that was undone.
 fn left_out(keeper: &Gatekeeper<'_>, merge: &Merge, new: ObjectId) -> Result<Option<String>> {
     let (repo, layout) = (keeper.repo, &keeper.policy.harness);
-    let changed = |tree| -> Result<BTreeSet<String>> {
-        let changes = repo.diff_trees(repo.tree_of(merge.onto)?, tree)?;
-        let files = changes.iter().filter(|it| !it.is_folder());
-        Ok(files.map(|it| path_text(it.path.as_ref())).collect())
+    let merged = repo.merge(merge.onto, merge.head)?.tree;
+    let text = |leaf: Option<Leaf>| match leaf.filter(|it| it.is_file()) {
+        Some(leaf) => repo.bytes(leaf.id),
+        None => Ok(Vec::new()),
     };
-    let expected = changed(repo.merge(merge.onto, merge.head)?.tree)?;
-    let arrived = changed(repo.tree_of(new)?)?;
-    let mut missing = expected.difference(&arrived);
-    let is_code = |path: &&String| layout.is_source(path);
-    Ok(missing.find(is_code).cloned())
+    for edit in repo.diff_trees(repo.tree_of(merge.onto)?, merged)? {
+        let path = path_text(edit.path.as_ref());
+        if edit.is_folder() || !layout.is_source(&path) {
+            continue;
+        }
+        let arrived = repo.leaf(new, &path)?;
+        let is_left_out = arrived != edit.after
+            && (arrived == edit.before
+                || !keeps_some(&text(edit.before)?, &text(edit.after)?, &text(arrived)?));
+        if is_left_out {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether `arrived` has a line that the edit adds or, if it adds none, lacks one that it removes.
+fn keeps_some(before: &[u8], after: &[u8], arrived: &[u8]) -> bool {
+    match new_lines(before, after) {
+        added if added.is_empty() => {
+            !new_lines(after, before).is_disjoint(&new_lines(arrived, before))
+        }
+        added => !added.is_disjoint(&new_lines(before, arrived)),
+    }
 }
 
 fn parse(repo: &Repo, line: &str) -> Option<(ObjectId, Merge)> {

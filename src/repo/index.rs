@@ -104,6 +104,10 @@ impl Index {
         !holds(change.before) && !holds(change.after)
     }
 
+    pub(super) fn blob_at(&self, path: &BStr) -> Option<gix::ObjectId> {
+        Some(self.0.entry_by_path(path)?.id)
+    }
+
     /// The entries that cannot stay beside a file at `path`: those above it and below it.
     pub(super) fn clashes<'a>(&'a self, path: &'a BStr) -> impl Iterator<Item = &'a BStr> {
         let below = self

@@ -35,6 +35,7 @@ pub use history::CommitInfo;
 pub use index::{Index, IndexLock};
 pub use merge::Merged;
 pub use objects::{Leaf, PathChange};
+pub use patch::new_lines;
 pub use refs::USUAL_BASES;
 pub use switch::Switch;
 pub use work_trees::WorkTree;

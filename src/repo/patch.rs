@@ -1,6 +1,6 @@
 //! One file's diff, with context and without line numbers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use gix::bstr::ByteSlice;
@@ -132,6 +132,15 @@ impl<'a> Patch<'a> {
         };
         spans.into_iter().map(hunk).collect()
     }
+}
+
+/// The lines of `after` that stand nowhere in `before`, blank ones and indentation aside.
+pub fn new_lines<'a>(before: &[u8], after: &'a [u8]) -> HashSet<&'a [u8]> {
+    let old: HashSet<_> = before.lines().map(<[u8]>::trim_ascii).collect();
+    let lines = after.lines().map(<[u8]>::trim_ascii);
+    lines
+        .filter(|it| !it.is_empty() && !old.contains(it))
+        .collect()
 }
 
 fn changed_runs<T: AsRef<[u8]>>(before: &[T], after: &[T]) -> Vec<Span> {

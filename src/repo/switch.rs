@@ -16,7 +16,7 @@ use gix::objs::tree::EntryKind;
 use gix::validate::path::component;
 
 use super::filters::{Filters, folders_of};
-use super::{Index, Leaf, PathChange, Repo, path_text};
+use super::{Index, Leaf, PathChange, Repo, new_lines, path_text};
 use crate::files;
 
 pub struct Switch<'r> {
@@ -116,7 +116,24 @@ impl Switch<'_> {
                 };
             obstacles.extend(is_obstacle.then(|| path_text(path)));
         }
+        let is_reserved = |it: &&PathChange| self.reserved.iter().any(|path| *path == it.path);
+        for change in self.changes.iter().filter(is_reserved) {
+            let is_obstacle = self.is_only_staged(index, change)?;
+            obstacles.extend(is_obstacle.then(|| path_text(change.path.as_bstr())));
+        }
         Ok(obstacles)
+    }
+
+    /// The caller keeps what the work tree holds, which stands for the index too unless it is unedited.
+    fn is_only_staged(&self, index: &Index, change: &PathChange) -> Result<bool> {
+        let path = change.path.as_bstr();
+        let Some(staged) = index.blob_at(path).filter(|_| index.has_staged(change)) else {
+            return Ok(false);
+        };
+        let committed = change.before.map(|it| self.repo.bytes(it.id)).transpose()?;
+        let adds =
+            |text: &[u8]| !new_lines(committed.as_deref().unwrap_or_default(), text).is_empty();
+        Ok(adds(&self.repo.bytes(staged)?) && !adds(&fs::read(self.at(path)).unwrap_or_default()))
     }
 
     /// Where case is ignored, a file that is renamed in case alone is found under its new name too.

@@ -107,6 +107,8 @@ pub(super) enum Obstacle {
     /// In the subagent's work tree.
     Uncommitted(Vec<String>),
     Rebasing,
+    /// A remote's branch or a detached work tree.
+    Elsewhere(String),
     /// In the base branch's work tree.
     InTheWay(Vec<String>),
     Conflict(Vec<String>),
@@ -162,6 +164,12 @@ impl Obstacle {
                 Wait,
                 "It is in the middle of a rebase.".to_owned(),
                 "Let the subagent finish or abort that.".to_owned(),
+            ),
+            Self::Elsewhere(place) => (
+                "WORK_ELSEWHERE",
+                Wait,
+                format!("{place} has commits that the branch lacks."),
+                "Bring them onto the branch, or drop them there.".to_owned(),
             ),
             Self::CheckedBefore => (
                 "MERGED_CHECK_FAILED",

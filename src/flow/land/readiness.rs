@@ -6,7 +6,7 @@ use super::desk::Desk;
 use super::failure::Obstacle;
 use super::follow_up::Failures;
 use super::{Failure, Landing};
-use crate::flow::check::{Checked, Gatekeeper};
+use crate::flow::check::{Case, Checked, Gatekeeper};
 use crate::flow::gather::read_if_there;
 use crate::gate::{Code, RESULT_FILE};
 use crate::harness::{self, Status};
@@ -51,7 +51,10 @@ pub(super) fn unready(
     if let Some(branch) = &landing.branch
         && !checked.judgement.verdict.has(Code::NotGated)
     {
-        obstacles.extend(uncommitted(keeper, branch, &landing.id)?);
+        obstacles.extend(match uncommitted(keeper, branch, &landing.id)? {
+            None if is_feature => elsewhere(keeper, branch, &checked.case)?,
+            found => found,
+        });
     }
     Ok(obstacles
         .into_iter()
@@ -87,6 +90,30 @@ fn unreported(keeper: &Gatekeeper<'_>, checked: &Checked) -> Result<Option<Obsta
         said.contains(&Status::NotClean)
             .then_some(Obstacle::NotClean(path))
     })
+}
+
+/// Where the subagent has committed past its branch, so that the feature would pass without that code.
+fn elsewhere(keeper: &Gatekeeper<'_>, branch: &str, case: &Case) -> Result<Option<Obstacle>> {
+    let repo = keeper.repo;
+    let is_missing = |commit| {
+        anyhow::Ok(!repo.is_ancestor(commit, case.head)? && !repo.is_ancestor(commit, keeper.tip)?)
+    };
+    // A pushed copy that has only diverged is what an amend or a rebase leaves behind.
+    if let Some(pushed) = repo.tip(&format!("refs/remotes/origin/{branch}"))?
+        && is_missing(pushed)?
+        && (case.change.commits.is_empty() || repo.is_ancestor(case.head, pushed)?)
+    {
+        return Ok(Some(Obstacle::Elsewhere(format!("origin/{branch}"))));
+    }
+    let own = format!("{}/WORK_TREE", case.harness.id);
+    let mut detached = keeper.work_trees.iter().filter(|it| it.branch.is_none());
+    if let Some(tree) = detached.find(|it| it.path.ends_with(&own) && it.path.exists())
+        && let Some(commit) = Repo::open(&tree.path)?.resolve("HEAD")?
+        && is_missing(commit)?
+    {
+        return Ok(Some(Obstacle::Elsewhere(format!("The detached {own}"))));
+    }
+    Ok(None)
 }
 
 /// What lies uncommitted in the branch's work tree, and so would not land.

@@ -145,7 +145,11 @@ fn find(keeper: &Gatekeeper<'_>, files: &Files, name: &str) -> Result<Option<Can
     // An id such as `1234` may also be the start of a commit's.
     let is_feature = is_id && files.exist() && (files.know(name) || repo.resolve(name)?.is_none());
     if !is_feature {
-        return named(repo.branch_named(Some(name))?);
+        let (branch, head) = repo.branch_named(Some(name))?;
+        if repo.local_or_remote_tip(&branch)?.is_none() {
+            ensure_whole(keeper, name, head)?;
+        }
+        return named((branch, head));
     }
     let id = if is_active { id } else { name.to_owned() };
     for folder in keeper.folders(name, &id) {
@@ -164,6 +168,21 @@ fn find(keeper: &Gatekeeper<'_>, files: &Files, name: &str) -> Result<Option<Can
         id,
         chosen: Chosen::ByName,
     }))
+}
+
+/// An earlier commit of a gated branch contains none of its heads, so the gate would not know it.
+fn ensure_whole(keeper: &Gatekeeper<'_>, name: &str, commit: ObjectId) -> Result<()> {
+    let (repo, heads) = (keeper.repo, keeper.gated_heads()?);
+    if heads.iter().any(|(_, head)| *head == commit) || repo.is_ancestor(commit, keeper.tip)? {
+        return Ok(());
+    }
+    for (branch, head) in heads.iter().filter(|(_, head)| repo.has_commit(*head)) {
+        ensure!(
+            !repo.is_ancestor(commit, *head)?,
+            "{name} is an earlier commit of {branch}: land that branch"
+        );
+    }
+    Ok(())
 }
 
 /// The subagent's branch: that of its `WORK_TREE`, else the one that is named after it.

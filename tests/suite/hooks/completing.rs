@@ -135,3 +135,18 @@ fn a_change_whose_checks_failed_when_merged_does_not_get_in_by_plain_git() {
     shell(&repo, "git rm -q F1.py; git commit -qm Mend").exits(0);
     repo.countersign(&["land", "agent/F2"]).exits(0);
 }
+
+#[test]
+fn a_squash_that_is_undone_completes_nothing_and_one_that_is_touched_up_does() {
+    for (undo, expected) in [("git restore -SW .", 0), ("true", 1)] {
+        let repo = sandbox().repo("shop");
+        repo.commit("Start", &[("F1.py", "total = 0\n")]);
+        repo.add_harness(&["F1"]);
+        add_features(&repo, &["F1"]);
+        install(&repo);
+        let script =
+            format!("git merge --squash agent/F1; {undo}; echo mine >> F1.py; git commit -am Mine");
+        shell(&repo, &script).exits(0);
+        assert_eq!(completions(&repo, "F1"), expected, "{undo}");
+    }
+}

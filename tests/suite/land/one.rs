@@ -211,3 +211,31 @@ fn a_plain_merge_gets_the_same_update_and_land_goes_through_the_hooks() {
     repo.assert_landed(&ids);
     repo.assert_tidy();
 }
+
+#[test]
+fn a_feature_waits_while_its_code_is_not_on_its_branch() {
+    let repo = project(&["FEAT-1"]);
+    repo.sh("git update-ref refs/remotes/origin/agent/FEAT-1 agent/FEAT-1; git branch -f agent/FEAT-1 main");
+    refused(&repo, &["FEAT-1"], 2, "origin/agent/FEAT-1 has commits");
+    repo.sh(
+        "git worktree add -q --detach .subharness/FEAT-1/WORK_TREE origin/agent/FEAT-1; \
+        git update-ref -d refs/remotes/origin/agent/FEAT-1",
+    );
+    refused(&repo, &["FEAT-1"], 2, "WORK_ELSEWHERE");
+    repo.sh("git -C .subharness/FEAT-1/WORK_TREE switch -qC agent/FEAT-1");
+    land(&repo, &["FEAT-1"]).exits(0);
+    repo.assert_landed(&["FEAT-1"]);
+}
+
+#[test]
+fn gated_work_does_not_land_as_an_earlier_commit_or_inside_another_branch() {
+    let repo = sandbox().repo("shop");
+    for text in ["one\n", "two\n"] {
+        repo.commit_on("agent/x", &[("x.py", text)]);
+    }
+    refused(&repo, &["agent/x~1"], 3, "an earlier commit of agent/x");
+    repo.sh("git update-ref refs/remotes/origin/agent/x agent/x; git branch -m agent/x mine");
+    refused(&repo, &["mine"], 2, "NO_EVIDENCE");
+    repo.sh("git update-ref refs/remotes/origin/main mine");
+    land(&repo, &["mine"]).exits(0);
+}

@@ -78,3 +78,13 @@ fn the_users_own_hook_can_stop_it() {
     repo.assert_landed(&[]);
     repo.assert_tidy();
 }
+
+#[test]
+fn an_edit_of_the_harness_that_only_the_index_has_is_not_lost() {
+    let repo = project(&["FEAT-1"]);
+    repo.sh("cd .EnjoyHarness; echo Mine >> GLOBAL_STATE.md; git add .; git restore -s HEAD -W .");
+    refused(&repo, &[ONE], 2, "LOCAL_CHANGES");
+    repo.sh("git restore .EnjoyHarness/GLOBAL_STATE.md");
+    land(&repo, &[ONE]).exits(0);
+    assert!(repo.read(".EnjoyHarness/GLOBAL_STATE.md").contains("Mine"));
+}
