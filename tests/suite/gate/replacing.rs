@@ -196,7 +196,7 @@ fn a_fix_that_drops_a_file_or_lies_in_another_part_of_the_record_can_be_undone_t
         record_answer(&repo, BRANCH, "ada", &answer("ada", &["high"]), &test).exits(1);
         match others {
             0 => drop_file(&repo, "zz.py"),
-            _ => drop(repo.commit_on(BRANCH, &[("zz.py", "fixed\n")])),
+            _ => repo.commit_on(BRANCH, &[("zz.py", "fixed\n")]),
         }
         review(&repo, "ada", &[], &test);
         expect(check(&repo), "pass", &[]);
