@@ -93,6 +93,8 @@ pub trait Forge: Send + Sync {
 
     fn retarget(&self, number: u64, base: &str) -> Result<()>;
 
+    fn close(&self, number: u64) -> Result<()>;
+
     /// Merges or queues, only at the given head and only if the forge's own rules are met.
     fn merge(&self, merge: &Merge<'_>) -> Result<MergeOutcome>;
 

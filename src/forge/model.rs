@@ -21,6 +21,8 @@ pub struct View {
     pub closed: ClosedPage,
     /// The last comments on some lately ended pull requests, if they cost no further request.
     pub ended_threads: Vec<Vec<PullComment>>,
+    /// Those of them that were merged, and whose pass a slower run may have written over.
+    pub overwritten: Vec<u64>,
 }
 
 /// Merged and closed pull requests, the most recently updated first.

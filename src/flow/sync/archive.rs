@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::cache::{self, ORIGIN};
-use super::{Did, Look, Run};
+use super::{Did, Look, Run, plan};
 use crate::flow::attach::keep;
 use crate::flow::check::Checked;
 use crate::forge::{Outline, PullState};
-use crate::gate::ItemKind;
+use crate::gate::{Item, ItemKind};
 use crate::repo::{ObjectId, evidence};
 
 /// Whether an open evidence ref is this ended pull request's, and not a later change's.
@@ -19,7 +19,7 @@ pub fn is_due(look: &Look, pull: &Outline) -> Result<bool> {
     let Some(attached) = repo.tip(&evidence::ref_name(&key))? else {
         return Ok(false);
     };
-    if is_in_use(look, pull) {
+    if is_in_use(look, pull) || plan::is_echo(pull, &look.view) {
         return Ok(false);
     }
     let heads = evidence::heads_at(repo, attached)?;
@@ -47,7 +47,7 @@ fn is_in_use(look: &Look, pull: &Outline) -> bool {
         .closed
         .pulls
         .iter()
-        .filter(|other| other.number > pull.number);
+        .filter(|other| other.number > pull.number && !plan::is_echo(other, &look.view));
     look.view.open.iter().chain(later).any(shares_key)
 }
 
@@ -94,22 +94,13 @@ pub fn restore_reopened(look: &Look) -> Result<()> {
         let head = cache::head_of(repo, &pull.outline)?;
         let base = repo.branch_tip(&pull.outline.base)?;
         let own = repo.commits_beyond(head, base.as_slice())?;
-        let mut added = false;
-        for archived in cache::archives(repo, &key)? {
-            if evidence::heads_at(repo, archived)?
-                .iter()
-                .any(|noted| own.contains(noted))
-            {
-                let mut items = evidence::read_at(repo, archived)?;
-                // A newer RESULT.md must not give way to the archived one.
-                let has_result = evidence::read(repo, &key)?
-                    .iter()
-                    .any(|item| item.kind == ItemKind::Result);
-                items.retain(|item| !(has_result && item.kind == ItemKind::Result));
-                added |= evidence::append(repo, &key, head, &items, &[])?;
-            }
+        let mut items = cache::archived_items(repo, &pull.outline, &own)?;
+        // A newer RESULT.md must not give way to the archived one.
+        let is_result = |item: &Item| item.kind == ItemKind::Result;
+        if evidence::read(repo, &key)?.iter().any(is_result) {
+            items.retain(|item| !is_result(item));
         }
-        if added {
+        if !items.is_empty() && evidence::append(repo, &key, head, &items, &[])? {
             evidence::push(repo, ORIGIN, &[&key]).map_err(cache::unsure)?;
         }
     }

@@ -203,6 +203,7 @@ impl Run<'_> {
                     &writers,
                     history,
                 )),
+                extra: history.archived.clone(),
                 ..Request::new(&outline.branch, head)
             })
         };

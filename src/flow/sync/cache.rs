@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::forge::{Failure, Outline, Remote};
 use crate::gate::policy::{self, HarnessPolicy};
+use crate::gate::{Item, ItemKind};
 use crate::repo::{Leaf, Repo, evidence, path_text};
 
 pub const ORIGIN: &str = "origin";
@@ -206,15 +207,24 @@ pub fn refetch(repo: &Repo, branch: &str) -> Result<ObjectId> {
     repo.branch_tip(branch)?.context("the branch is gone")
 }
 
-/// Fetches the archived evidence of one key.
-pub fn archives(repo: &Repo, key: &str) -> Result<Vec<ObjectId>> {
-    let prefix = evidence::archive_prefix(key);
+/// Fetches the archived evidence that is about any of the pull request's `own` commits.
+pub fn archived_items(repo: &Repo, pull: &Outline, own: &[ObjectId]) -> Result<Vec<Item>> {
+    let prefix = evidence::archive_prefix(&evidence_key(pull));
     fetch(repo, "--prune", mirror_spec(&prefix))?;
-    Ok(repo
-        .refs(&prefix)?
-        .into_iter()
-        .map(|(_, commit)| commit)
-        .collect())
+    let mut archives = Vec::new();
+    for (_, commit) in repo.refs(&prefix)? {
+        if (evidence::heads_at(repo, commit)?.iter()).any(|head| own.contains(head)) {
+            archives.push((repo.gix().find_commit(commit)?.time()?.seconds, commit));
+        }
+    }
+    archives.sort();
+    let mut items = Vec::new();
+    for (_, commit) in archives {
+        // Each archive began with the RESULT.md of the one before, so the last has the newest.
+        items.retain(|item: &Item| item.kind != ItemKind::Result);
+        items.extend(evidence::read_at(repo, commit)?);
+    }
+    Ok(items)
 }
 
 /// Git does not say whether trying again could help.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::memory::{State, tokens_in};
 use crate::forge::{Account, Check, Posted, Pull, PullComment, PullState};
-use crate::gate::{self, CheckState, ForgeCheck, ForgeFacts, Policy, Speech};
+use crate::gate::{self, CheckState, ForgeCheck, ForgeFacts, Item, Policy, Speech};
 use crate::report::MARKER;
 
 /// How every comment that we write begins.
@@ -91,6 +91,8 @@ fn is_token(text: &str) -> bool {
 pub struct History {
     pub on_head: Vec<Posted>,
     pub earlier: Vec<String>,
+    /// The evidence of a pull request that has ended.
+    pub archived: Vec<Item>,
 }
 
 pub fn gather(

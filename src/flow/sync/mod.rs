@@ -13,6 +13,7 @@ mod merge;
 mod merged;
 mod missing;
 mod notify;
+mod overtaken;
 mod plan;
 mod publish;
 mod records;
@@ -22,14 +23,14 @@ mod summary;
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 pub use cache::{Cache, ORIGIN, git_env};
 pub use summary::{Did, EvidenceRef, PullSummary, Summary};
 
 use self::publish::Standing;
-use crate::forge::{Failure, Forge, Outline, Postponed, PullState, Remote, Scope, View};
+use crate::forge::{Failure, Forge, Outline, Postponed, Pull, PullState, Remote, Scope, View};
 use crate::gate::Item;
 use crate::repo::Repo;
 
@@ -148,15 +149,18 @@ impl Run<'_> {
             let mut opening = self.options.open_missing && scope == Scope::All;
             // One change can call for the next: a follow-up branch, then its pull request.
             for _ in 0..TRIES {
+                let closed = self.close_echoes(&look);
+                let closed =
+                    self.survive(closed, || "close a second pull request".into())? == Some(true);
                 let settled = self.settle(&mut look)?;
                 let opened = std::mem::take(&mut opening) && self.open_missing(&look)?;
-                if !settled && !opened {
+                if !(closed || settled || opened) {
                     break;
                 }
                 look = self.look(Scope::All)?;
             }
             self.attach_given(&look)?;
-            self.tidy_ended(&look.view)?;
+            self.tidy_ended(&look)?;
         }
         let standings = self.publish_all(&look, merging)?;
         let mut pass = Pass { look, standings };
@@ -196,6 +200,15 @@ impl Run<'_> {
                 }
                 Err(error)
             }
+        }
+    }
+
+    /// A pull request that the look may have only in outline.
+    fn read_in_full(&self, look: &Look, number: u64) -> Result<Pull> {
+        match (look.view.pulls.iter()).find(|pull| pull.outline.number == number) {
+            Some(pull) => Ok(pull.clone()),
+            None => (self.forge.read(Scope::Pull(number))?.pulls.pop())
+                .context("the forge no longer has it"),
         }
     }
 

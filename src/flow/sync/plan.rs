@@ -50,6 +50,17 @@ pub fn is_stacked(pull: &Outline, view: &View, policy: &Policy) -> bool {
         && (policy.gates_name(&pull.base) || view.open.iter().any(is_its_base))
 }
 
+/// Whether an earlier pull request has merged this very head. The evidence is that one's.
+pub fn is_echo(pull: &Outline, view: &View) -> bool {
+    let has_merged_it = |it: &Outline| {
+        it.is_merged()
+            && it.number < pull.number
+            && (&it.head, &it.branch, &it.base) == (&pull.head, &pull.branch, &pull.base)
+            && !it.from_fork
+    };
+    !pull.is_merged() && !pull.from_fork && view.closed.pulls.iter().any(has_merged_it)
+}
+
 /// Whether one pull request cannot be reported on without judging others: a status belongs to a
 /// commit, and a queue's commit holds everything ahead of it.
 pub fn involves_others(pull: &Pull, view: &View) -> bool {

@@ -88,7 +88,7 @@ impl Run<'_> {
     }
 
     /// A status belongs to a commit, so pull requests that share a head show the worst of them.
-    fn publish_head(
+    pub(super) fn publish_head(
         &mut self,
         look: &Look,
         assessed: Vec<Assessment<'_>>,
@@ -145,8 +145,10 @@ impl Run<'_> {
             if shown == Some(true) {
                 self.announce(&one, review.as_ref().map_or(0, |it| it.state.blocked.len()));
             }
-            let green = state == SignalState::Success && shown.is_some();
-            let candidate = self.candidate(look, &one, review).filter(|_| green);
+            // Nothing is merged until both its status and its review are there to be seen.
+            let is_told = shown.is_some() && (review.is_some() || self.options.dry_run);
+            let is_due = state == SignalState::Success && is_told && !outline.is_merged();
+            let candidate = self.candidate(look, &one, review).filter(|_| is_due);
             self.sum_up(look, one, candidate.as_ref());
             let (headline, link) = (headline.clone(), link.clone());
             standings.push((
@@ -307,22 +309,9 @@ impl Run<'_> {
     }
 
     /// Two runs at one moment can each have made one. Both keep the oldest.
-    fn keep_one_review(&self, comments: &[PullComment]) -> Result<()> {
+    pub(super) fn keep_one_review(&self, comments: &[PullComment]) -> Result<()> {
         let mut duplicates = facts::reviews_among(comments).skip(1);
         duplicates.try_for_each(|duplicate| self.forge.delete_comment(duplicate.id))
-    }
-
-    /// A run that was held up can comment on what another has merged meanwhile.
-    pub(super) fn tidy_ended(&mut self, view: &View) -> Result<()> {
-        let ended = view
-            .pulls
-            .iter()
-            .filter(|pull| pull.outline.state != PullState::Open);
-        for comments in ended.map(|pull| &pull.comments).chain(&view.ended_threads) {
-            let tidied = self.keep_one_review(comments);
-            self.survive(tidied, || "delete a second review comment".into())?;
-        }
-        Ok(())
     }
 
     fn sum_up(&mut self, look: &Look, assessed: Assessment<'_>, candidate: Option<&Candidate>) {
@@ -344,7 +333,7 @@ impl Run<'_> {
                 let judgement = checked.judgement;
                 entry.verdict = Some(judgement.verdict.decision());
                 entry.reasons = judgement.verdict.reasons().to_vec();
-                if !pull.outline.from_fork && !pull.draft {
+                if !pull.outline.from_fork && !pull.draft && !pull.outline.is_merged() {
                     entry.due_reviewers.clone_from(&judgement.due_reviewers);
                 }
                 entry.judgement = keep.then_some(judgement);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gix::ObjectId;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -14,7 +14,7 @@ use super::{Did, Look, Run, archive, merged, plan};
 use crate::action::workflow::GATE_PATH;
 use crate::flow::check::{Checked, Gatekeeper};
 use crate::flow::land::{self, Landing};
-use crate::forge::{Outline, Pull, PullState, Scope};
+use crate::forge::{Outline, Pull, PullState};
 use crate::gate::Code;
 use crate::gate::policy::{self, PolicyError};
 use crate::harness::{self, Event};
@@ -176,20 +176,7 @@ impl Run<'_> {
         number: u64,
         at: Timestamp,
     ) -> Result<(Pull, Checked, Landing)> {
-        let pull = match look
-            .view
-            .pulls
-            .iter()
-            .find(|pull| pull.outline.number == number)
-        {
-            Some(pull) => pull.clone(),
-            None => self
-                .forge
-                .read(Scope::Pull(number))?
-                .pulls
-                .pop()
-                .context("the forge no longer has it")?,
-        };
+        let pull = self.read_in_full(look, number)?;
         let checked = self.judge(look, then, &pull, true, &mut History::default())?;
         let mut landing = Landing::of(&checked);
         // With the merge's own time, any run computes the same bytes.

@@ -219,6 +219,10 @@ impl Forge for Gitea {
         self.rest.edit_pull(number, json!({ "base": base }))
     }
 
+    fn close(&self, number: u64) -> Result<()> {
+        self.rest.edit_pull(number, json!({ "state": "closed" }))
+    }
+
     fn merge(&self, merge: &Merge<'_>) -> Result<MergeOutcome> {
         self.merge_now(merge)
     }

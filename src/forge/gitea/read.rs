@@ -48,6 +48,7 @@ impl Gitea {
             open: open.iter().map(outline).collect(),
             closed: self.closed_page(1)?,
             ended_threads: Vec::new(),
+            overwritten: Vec::new(),
             viewer,
             pulls,
         })

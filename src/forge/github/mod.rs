@@ -176,6 +176,10 @@ impl Forge for GitHub {
         self.rest.edit_pull(number, json!({ "base": base }))
     }
 
+    fn close(&self, number: u64) -> Result<()> {
+        self.rest.edit_pull(number, json!({ "state": "closed" }))
+    }
+
     fn merge(&self, merge: &Merge<'_>) -> Result<MergeOutcome> {
         self.merge_or_queue(merge)
     }

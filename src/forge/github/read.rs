@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::GitHub;
 use super::checks::{self, Context};
 use super::wire::{self, Page, account};
-use crate::forge::{CONTEXT, ClosedPage, Outline, Pull, PullComment, PullState, Queue, View};
+use crate::forge::{
+    CONTEXT, ClosedPage, Outline, Pull, PullComment, PullState, Queue, SignalState, View,
+};
 
 impl GitHub {
     pub(super) fn read_open(&self) -> Result<View> {
@@ -18,6 +20,20 @@ impl GitHub {
         for thread in first.ended.nodes {
             let comments = thread.comments.nodes.into_iter().map(comment);
             view.ended_threads.push(comments.collect::<Result<_>>()?);
+            let rollups =
+                (thread.latest.nodes.into_iter()).filter_map(|it| it.commit.status_check_rollup);
+            let contexts = rollups.flat_map(|rollup| rollup.contexts.nodes).collect();
+            let (_, signal) = checks::sort_out(contexts, self.reporting, &view.viewer);
+            // We merge only on a pass.
+            let is_ours = account(thread.merged_by.as_ref())
+                .login
+                .eq_ignore_ascii_case(&view.viewer);
+            if let Some((signal, merged_at)) = signal.zip(thread.merged_at)
+                && signal.state != SignalState::Success
+                && (is_ours || signal.created >= Some(merged_at))
+            {
+                view.overwritten.push(thread.number);
+            }
         }
         view.pulls.sort_by_key(|pull| pull.outline.number);
         view.pulls.dedup_by_key(|pull| pull.outline.number);

@@ -72,8 +72,13 @@ pub struct Open {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Thread {
+    pub number: u64,
+    pub merged_at: Option<Timestamp>,
+    pub merged_by: Option<Actor>,
     pub comments: Nodes<Comment>,
+    pub latest: Nodes<PullCommit<Head>>,
 }
 
 #[derive(Deserialize)]

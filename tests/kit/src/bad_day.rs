@@ -341,7 +341,9 @@ impl Day {
             );
         }
         let mut pulls = self.repo.pulls();
-        pulls.retain(|pull| pull.branch.starts_with("agent/"));
+        // A replica that was overtaken can open one for a merged branch, which has to be closed.
+        let counts = |pull: &Pull| pull.is_open() || pull.merge_commit().is_some();
+        pulls.retain(|pull| pull.branch.starts_with("agent/") && counts(pull));
         expect(pulls.len() == 3, format!("{} pull requests", pulls.len()));
         let merged: Vec<_> = pulls
             .iter()

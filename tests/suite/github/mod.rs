@@ -5,6 +5,7 @@ mod comment;
 mod landing;
 mod merging;
 mod network;
+mod overtaken;
 mod propose;
 mod requests;
 mod stacks;
