@@ -31,11 +31,13 @@ mod tests {
 
     #[test]
     fn a_branch_names_a_whole_id() {
-        let active = ["FEAT-1", "FEAT-10", "2", "export"].map(String::from);
+        let active = ["FEAT-1", "FEAT-10", "2", "export", "Export"].map(String::from);
         for (branch, id) in [
             ("agent/FEAT-1", "FEAT-1"),
             ("agent/feat-10", "FEAT-10"),
             ("FEAT-1-branch", "FEAT-1"),
+            ("feat-1-branch", "FEAT-1"),
+            ("Export-branch", "Export"),
             ("worktree-FEAT-10", "FEAT-10"),
             ("agent/FEAT-1-add-login", "FEAT-1"),
             ("agent/FEAT-1-2", "FEAT-1-2"),

@@ -1,9 +1,11 @@
 //! Evasions, commands and waivers on a pull request. Ada's signed record is required, and the bot merges.
 
-use countersign_kit::github::{ACTIONS_BOT, Access, GitHub, Hosted, Phase, PullRequest, Status};
+use countersign_kit::github::{
+    ACTIONS_BOT, Access, Check, GitHub, Hosted, Phase, PullRequest, Status,
+};
 use serde_json::Value;
 
-use super::panel::{MAINTAINER, Panel, REF};
+use super::panel::{ALWAYS, MAINTAINER, Panel, REF};
 use super::*;
 
 const AUTHOR: &str = "agent";
@@ -360,4 +362,22 @@ fn the_author_cannot_switch_quorum_off_by_removing_the_label_even_unseen() {
         .edit_as(WRITER, |pull| pull.labels = vec!["risky".into()]);
     site.pull.edit_as(AUTHOR, |pull| pull.labels.clear());
     site.is_held_by(&["QUORUM_NOT_MET"]);
+}
+
+#[test]
+fn a_ballot_whose_record_ran_no_check_needs_one_that_passed_on_the_forge() {
+    let site = Site::with(ALWAYS);
+    let repo = &site.panel.repo;
+    for name in ["ada", "bob"] {
+        repo.write("../answer.json", answer(name, &[]));
+        let key = site.panel.key(name);
+        let from = ["--from", "../answer.json", "--vote", "--sign", &key];
+        repo.countersign(&[&["record", BRANCH, "--reviewer", name], &from[..]].concat());
+    }
+    site.push();
+    site.hosted
+        .add_check(BRANCH, Check::concluded("lint", "skipped"));
+    site.is_held_by(&["QUORUM_NOT_MET"]);
+    site.hosted.add_check(BRANCH, Check::passed("test"));
+    site.merges();
 }

@@ -246,3 +246,33 @@ fn a_check_that_passed_when_run_again_stays_cleared_after_an_edit() {
     edit(&repo, "total = 2");
     expect(check(&repo), "wait", &["STALE_EVIDENCE"]);
 }
+
+#[test]
+fn evidence_that_moves_with_a_renamed_branch_keeps_its_findings() {
+    let repo = project("");
+    review(&repo, "ada", &["high"], &[]);
+    repo.sh(
+        "git branch -m agent/FEAT-1 agent/cart; cd .git/refs/countersign/open; mv * agent%2Fcart",
+    );
+    review_of(&repo, "agent/cart", "bob");
+    expect(
+        check_branch(&repo, "agent/cart"),
+        "block",
+        &["CONFIRMED_FINDING"],
+    );
+}
+
+#[test]
+fn a_fix_on_the_branch_below_outlasts_a_rebase_of_both() {
+    let repo = project("");
+    review(&repo, "ada", &["high"], &[]);
+    edit(&repo, "total = 2");
+    review(&repo, "ada", &[], &[]);
+    repo.commit("Move on", &[("other.py", "")]);
+    repo.sh(
+        "git rebase -q main agent/FEAT-1; git switch -q main; git branch agent/above agent/FEAT-1",
+    );
+    repo.commit_on("agent/above", &[("new.py", "")]);
+    review_of(&repo, "agent/above", "bob");
+    expect(check_branch(&repo, "agent/above"), "pass", &[]);
+}

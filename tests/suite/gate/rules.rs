@@ -362,3 +362,13 @@ fn a_roster_needs_its_number_of_different_members_and_two_providers() {
         assert_eq!(policy.is_ok(), is_valid, "{roster}");
     }
 }
+
+#[test]
+fn a_stale_record_replaces_only_a_failure_that_is_stale_too() {
+    let failed = item(&with_check(clean("ada"), "FAIL"), Origin::Attached);
+    let later = item(&replacing(clean("ada"), &failed), Origin::Attached);
+    for (paths, expected) in [(BOTH, "CHECK_FAILED"), (STALE, "")] {
+        let given = [covering(), (failed.clone(), paths), (later.clone(), STALE)];
+        assert_eq!(codes("", &given, None), expected);
+    }
+}
