@@ -276,3 +276,27 @@ fn a_fix_on_the_branch_below_outlasts_a_rebase_of_both() {
     review_of(&repo, "agent/above", "bob");
     expect(check_branch(&repo, "agent/above"), "pass", &[]);
 }
+
+#[test]
+fn a_failure_in_a_record_of_checks_alone_holds_again_after_a_revert() {
+    let repo = project("");
+    let test = ["--check", "grep -q 'total = 2' src/cart.py"];
+    review(&repo, "ada", &[], &[]);
+    repo.countersign(&[&["record", BRANCH], &test[..]].concat())
+        .exits(1);
+    edit(&repo, "total = 2");
+    review(&repo, "ada", &[], &test);
+    expect(check(&repo), "pass", &[]);
+    edit(&repo, "total = 1");
+    expect(check(&repo), "block", &["CHECK_FAILED"]);
+}
+
+#[test]
+fn one_reviewers_passing_check_does_not_replace_anothers_failure() {
+    let repo = project("");
+    let test = ["--check", "grep -q 'total = 2' src/cart.py"];
+    record_answer(&repo, BRANCH, "ada", &answer("ada", &[]), &test).exits(1);
+    edit(&repo, "total = 2");
+    review(&repo, "bob", &[], &test);
+    expect(check(&repo), "block", &["CHECK_FAILED"]);
+}

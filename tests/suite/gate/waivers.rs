@@ -105,3 +105,14 @@ fn a_waiver_dies_with_an_edit_to_a_guarded_file_that_the_policy_ignores() {
     panel.review("ada", &[]);
     panel.expect("wait", &["GUARDED_CHANGE"]);
 }
+
+#[test]
+fn a_waiver_lifts_one_of_several_findings_in_the_same_words() {
+    let panel = Panel::with("");
+    panel.review("ada", &["high"; 3]);
+    for _ in 0..3 {
+        let id = reason_id(&check(&panel.repo).exits(1), "CONFIRMED_FINDING");
+        panel.waive(&id, MAINTAINER).exits(0);
+    }
+    panel.expect("pass", &[]);
+}
