@@ -49,12 +49,15 @@ pub fn without(state: &[u8], goes: impl Fn(&str) -> bool) -> Vec<u8> {
         edits.extend(inner.map(|item| (item.with_following.clone(), &b""[..])));
         if let (Some(kept), Some(first), Some(last)) = (kept.last(), tail.first(), tail.last()) {
             let between = &state[kept.end..first.with_following.start];
-            // A comment on the item before is not ours to remove.
-            let start = match between.contains(&b'#') {
-                true => first.with_following.start,
-                false => kept.end,
+            let after = &state[last.end..last.with_following.end];
+            let has_comma = COMMAS.iter().any(|comma| text::contains(after, comma));
+            // A comment on the item before is not ours to remove. Its comma then stays, so ours goes.
+            let span = match between.contains(&b'#') {
+                true if has_comma => first.with_following.start..last.with_following.end,
+                true => first.with_following.start..last.end,
+                false => kept.end..last.end,
             };
-            edits.push((start..last.end, b""));
+            edits.push((span, b""));
         }
     }
     text::splice(state, &edits)

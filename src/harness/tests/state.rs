@@ -17,6 +17,7 @@ fn an_item_goes_and_every_other_byte_stays() {
         (": [A, B, A, A]", ": [B]"),
         (": [\n  A,\n  B\n]", ": [\n  B\n]"),
         (": [\n  B, # first\n  A\n]", ": [\n  B, # first\n  \n]"),
+        (": [\n  B, # first\n  A,\n]", ": [\n  B, # first\n  ]"),
         (":\n- A # mine\n- B\n", ":\n- B\n"),
         (
             ":\r\n  - B # theirs\r\n  - 'A'\r\nx",

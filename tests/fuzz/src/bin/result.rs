@@ -18,8 +18,8 @@ libfuzzer_sys::fuzz_target!(|report: &[u8]| {
             assert!(check_result(&denied).is_err());
         }
         Err(ResultFault::Denied { line, quote, .. }) => {
-            let text = String::from_utf8_lossy(report);
-            assert!(text.split('\n').nth(line - 1).unwrap().contains(&quote));
+            let text = String::from_utf8_lossy(report).replace("\r\n", "\n");
+            assert!(text.split(['\n', '\r']).nth(line - 1).unwrap().contains(&quote));
         }
         Err(ResultFault::Missing { .. }) => {}
     }
