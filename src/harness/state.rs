@@ -145,11 +145,12 @@ fn inline(mut cursor: Cursor, after_colon: usize) -> Option<List> {
     }
 }
 
-/// `key_bullet` is the indent of a key that is itself a bullet: its siblings are not its items.
+/// `key_bullet` is the indent of a key that is itself a bullet: its items are either all nested under it,
+/// or all beside it.
 fn block(file: &[u8], lines: &[Line], key_bullet: Option<usize>) -> Vec<Item> {
     let indent = |line: &Line| Cursor::new(file, line.start).skip(&SPACES) - line.start;
-    let outer = key_bullet.filter(|&key| lines.first().is_some_and(|first| indent(first) > key));
-    let inside = |line: &&Line| outer.is_none_or(|key| indent(line) > key);
+    let is_nested = |line: &Line| key_bullet.map(|key| indent(line) > key);
+    let inside = |line: &&Line| lines.first().map(is_nested) == Some(is_nested(line));
     let item = |line: &Line| {
         let mut cursor = Cursor::new(file, line.start);
         cursor.skip(&SPACES);

@@ -37,6 +37,10 @@ fn an_item_goes_and_every_other_byte_stays() {
         "- **active_subagents:** []\n- done\n"
     );
     assert_eq!(
+        without_a("- active_subagents:\n- A\n  - note\n- B\n"),
+        "- active_subagents: []\n  - note\n- B\n"
+    );
+    assert_eq!(
         without_a("- active_subagents:\n- A\n- phase: build\n"),
         "- active_subagents: []\n- phase: build\n"
     );
