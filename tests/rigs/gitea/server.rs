@@ -19,7 +19,7 @@ const PASSWORD: &str = "a password for tests";
 pub const BOT_SCOPES: [&str; 3] = ["write:repository", "write:issue", "read:user"];
 
 /// Its standard input closes when this process ends, however it ends.
-const WATCHDOG: &str = r#"gitea web </dev/null &
+const WATCHDOG: &str = r#"./gitea web </dev/null &
 read -r _; kill -9 $!; wait; rm -rf "$GITEA_WORK_DIR""#;
 
 /// It contacts nothing but webhooks on loopback. Pages are small, so that lists have several.
@@ -70,7 +70,7 @@ pub struct Account {
     api: String,
 }
 
-fn command(folder: &Path, program: &str) -> Command {
+fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap());
@@ -99,7 +99,13 @@ impl Gitea {
                 chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
             }
         }
-        let gitea = |args: &str| Run::of(command(&folder, "gitea").args(args.split(' '))).exits(0);
+        // Where it was installed may be closed to other accounts.
+        let path = std::env::var_os("PATH").unwrap();
+        let mut places = std::env::split_paths(&path).map(|it| it.join("gitea"));
+        let installed = places.find(|it| it.is_file()).expect("install Gitea");
+        let program = folder.join("gitea");
+        Run::of(Command::new("cp").arg(installed).arg(&program)).exits(0);
+        let gitea = |args: &str| Run::of(command(&folder, &program).args(args.split(' '))).exits(0);
         gitea("migrate");
         let made = gitea(
             "admin user create --admin --username owner --email owner@example.com --random-password --must-change-password=false --access-token",
