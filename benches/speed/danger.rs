@@ -6,8 +6,8 @@ use std::process::{Command, ExitCode};
 
 use countersign_kit::without_network;
 
-use crate::measure::find_program;
 use crate::project::Project;
+use countersign_kit::find_program;
 
 /// Runs this program again in a new network namespace, if one can be made here.
 pub fn rerun_without_network(flag: &str) -> Option<ExitCode> {

@@ -1,12 +1,10 @@
 //! The time and the memory of whole processes.
 
-use std::env;
 use std::fs::{self, File};
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use countersign_kit::{Run, WorkTree};
+use countersign_kit::{Run, WorkTree, find_program};
 use tempfile::TempDir;
 
 use crate::table::Figure;
@@ -34,12 +32,6 @@ impl<'a> Job<'a> {
     pub fn saying(prepare: impl Fn() -> Command + 'a, words: &'a str) -> Self {
         Self::new(prepare, |run| drop(run.exits(0).says(words)))
     }
-}
-
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH")?;
-    let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
-    candidates.find(|it| it.is_file())
 }
 
 /// A program and its arguments, which hold no spaces. It goes by its full path, because Rust

@@ -26,6 +26,7 @@ pub struct Gatekeeper<'r> {
     pub work_trees: Vec<WorkTree>,
     repository: OnceCell<String>,
     gated_heads: OnceCell<Vec<(String, ObjectId)>>,
+    remote_refs: OnceCell<Vec<(String, ObjectId)>>,
 }
 
 pub struct Request {
@@ -113,6 +114,7 @@ impl<'r> Gatekeeper<'r> {
             work_trees: repo.work_trees()?,
             repository: OnceCell::new(),
             gated_heads: OnceCell::new(),
+            remote_refs: OnceCell::new(),
         };
         let state = keeper.harness_file(&keeper.policy.harness.state)?;
         keeper.active = harness::active_subagents(&state.unwrap_or_default());
@@ -185,6 +187,15 @@ impl<'r> Gatekeeper<'r> {
             heads.extend(open.heads.iter().map(|&head| (open.branch.clone(), head)));
         }
         Ok(self.gated_heads.get_or_init(|| heads))
+    }
+
+    /// As `REMOTE/BRANCH`. They are listed once, however many changes are judged.
+    pub(super) fn remote_refs(&self) -> Result<&[(String, ObjectId)]> {
+        if let Some(known) = self.remote_refs.get() {
+            return Ok(known);
+        }
+        let refs = self.repo.refs("refs/remotes/")?;
+        Ok(self.remote_refs.get_or_init(|| refs))
     }
 
     /// Whether a branch is gated even with no evidence.

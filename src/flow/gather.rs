@@ -70,7 +70,7 @@ fn fetched_within(
     commits: &HashSet<&ObjectId>,
 ) -> Result<Vec<(String, ObjectId)>> {
     let (repo, mut found) = (keeper.repo, Vec::new());
-    for (name, head) in repo.refs("refs/remotes/")? {
+    for &(ref name, head) in keeper.remote_refs()? {
         if let Some((remote, branch)) = name.split_once('/')
             && commits.contains(&head)
             && keeper.gates_branch(branch)

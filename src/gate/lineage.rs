@@ -13,6 +13,7 @@ type Key<'a> = (&'a str, &'a Reviewer, &'a str);
 pub(super) struct Lineage<'a> {
     /// How far behind the head each commit of the change is.
     depths: HashMap<&'a str, usize>,
+    /// Of every content but the present one.
     sights: BTreeMap<Key<'a>, Sight<'a>>,
     present: &'a str,
 }
@@ -39,6 +40,7 @@ impl<'a> Lineage<'a> {
         for (key, sifted) in records.iter().filter_map(|it| Some((key(it)?, it))) {
             by_key.entry(key).or_default().push(sifted);
         }
+        by_key.retain(|key, _| key.2 != lineage.present);
         for (key, parts) in by_key {
             let sight = Sight {
                 outdated: outdated(&parts, change),

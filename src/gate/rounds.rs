@@ -15,11 +15,15 @@ use crate::review::Standing;
 struct Round<'a> {
     /// Any of its records.
     sample: &'a Sifted<'a>,
-    /// Unknown for another launcher's records.
-    content: Option<&'a Content>,
-    fresh: bool,
     latest: Option<Timestamp>,
     paths: BTreeSet<&'a str>,
+}
+
+impl Round<'_> {
+    /// Unknown for another launcher's records.
+    fn content(&self) -> Option<&Content> {
+        Some(&self.sample.subject()?.content)
+    }
 }
 
 pub(super) struct Rounds<'a> {
@@ -54,8 +58,6 @@ impl<'a> Rounds<'a> {
             );
             let round = rounds.entry(key).or_insert_with(|| Round {
                 sample: sifted,
-                content,
-                fresh: sifted.fresh,
                 latest: None,
                 paths: BTreeSet::new(),
             });
@@ -94,14 +96,14 @@ impl<'a> Rounds<'a> {
             _ => earlier.fresh,
         };
         let is_later = |round: &&Round<'_>| {
-            let content_changed = match round.content.zip(then) {
+            let content_changed = match round.content().zip(then) {
                 Some((now, then)) => now != then,
-                None => round.fresh && !earlier.fresh,
+                None => round.sample.fresh && !earlier.fresh,
             };
             // An approval from before the finding cannot answer it, however fresh a revert makes it.
             let follows = match round.latest.zip(earlier.record.extension.recorded_at) {
                 Some((now, then)) => now >= then,
-                None => round.fresh,
+                None => round.sample.fresh,
             };
             content_changed && follows && self.leads_to_head(round.sample, earlier)
         };
@@ -125,7 +127,7 @@ impl<'a> Rounds<'a> {
     pub fn standing(&self, sifted: &Sifted<'a>, later: &Later<'_, 'a>) -> Standing {
         let finished = sifted.record.status == Status::Completed;
         let has_fresh_report =
-            || self.change.is_some() && self.speaking_for(sifted).any(|round| round.fresh);
+            || self.change.is_some() && self.speaking_for(sifted).any(|round| round.sample.fresh);
         if !later.rounds.is_empty() || (!(finished && sifted.fresh) && has_fresh_report()) {
             Standing::Replaced
         } else if sifted.fresh {
@@ -174,7 +176,8 @@ impl Later<'_, '_> {
             .subject()
             .map(|subject| &subject.content.substance);
         self.rounds.iter().any(|round| {
-            let only_whitespace = then.is_some() && round.content.map(|now| &now.substance) == then;
+            let only_whitespace =
+                then.is_some() && round.content().map(|now| &now.substance) == then;
             path.is_none_or(|path| round.paths.contains(path)) && !(is_veto && only_whitespace)
         })
     }

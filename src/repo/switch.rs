@@ -79,12 +79,15 @@ impl Repo {
 }
 
 impl Switch<'_> {
+    fn is_reserved(&self, change: &PathChange) -> bool {
+        self.reserved.iter().any(|it| *it == change.path)
+    }
+
     fn own(&self) -> impl Iterator<Item = (usize, &PathChange)> {
-        let is_own = |change: &PathChange| !self.reserved.iter().any(|it| *it == change.path);
         self.changes
             .iter()
             .enumerate()
-            .filter(move |(_, it)| is_own(it))
+            .filter(|(_, it)| !self.is_reserved(it))
     }
 
     fn at(&self, path: &BStr) -> PathBuf {
@@ -116,8 +119,7 @@ impl Switch<'_> {
                 };
             obstacles.extend(is_obstacle.then(|| path_text(path)));
         }
-        let is_reserved = |it: &&PathChange| self.reserved.iter().any(|path| *path == it.path);
-        for change in self.changes.iter().filter(is_reserved) {
+        for change in self.changes.iter().filter(|it| self.is_reserved(it)) {
             let is_obstacle = self.is_only_staged(index, change)?;
             obstacles.extend(is_obstacle.then(|| path_text(change.path.as_bstr())));
         }

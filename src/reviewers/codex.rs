@@ -80,10 +80,9 @@ fn read_prose(text: &str, roots: &Roots) -> Reading {
     let mut lines = text.lines();
     if !lines.any(|line| matches!(line.trim(), "Review comment:" | "Full review comments:")) {
         // Codex passes on an answer that it could not parse, which may still list findings.
-        let is_meant = document::find(text).is_some() || text.contains("\"findings\":");
-        return match is_meant {
-            true => document::read_text(text, roots),
-            false => Reading::default(),
+        return match document::find(text) {
+            None if !text.contains("\"findings\":") => Reading::default(),
+            found => document::read(&found.unwrap_or_default(), roots),
         };
     }
     let mut comments: Vec<(&str, Vec<&str>)> = Vec::new();

@@ -18,5 +18,5 @@ pub use deployment::Deployment;
 pub use keys::Key;
 pub use loopback::{http_agent, http_get, without_network};
 pub use records::{RecordBuilder, finding, record_of};
-pub use sandbox::{GOOD_RESULT, Run, Sandbox, WorkTree};
+pub use sandbox::{GOOD_RESULT, Run, Sandbox, WorkTree, find_program};
 pub use server::{Server, eventually};

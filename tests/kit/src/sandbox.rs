@@ -237,3 +237,10 @@ impl Run {
             .collect()
     }
 }
+
+/// Where `PATH` has the program.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
+    candidates.find(|it| it.is_file())
+}

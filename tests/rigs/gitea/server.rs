@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use countersign_kit::scenarios::until;
-use countersign_kit::{Run, http_agent, http_get};
+use countersign_kit::{Run, find_program, http_agent, http_get};
 use serde_json::{Value, json};
 
 /// Gitea refuses to run as root.
@@ -100,9 +100,7 @@ impl Gitea {
             }
         }
         // Where it was installed may be closed to other accounts.
-        let path = std::env::var_os("PATH").unwrap();
-        let mut places = std::env::split_paths(&path).map(|it| it.join("gitea"));
-        let installed = places.find(|it| it.is_file()).expect("install Gitea");
+        let installed = find_program("gitea").expect("install Gitea");
         let program = folder.join("gitea");
         Run::of(Command::new("cp").arg(installed).arg(&program)).exits(0);
         let gitea = |args: &str| Run::of(command(&folder, &program).args(args.split(' '))).exits(0);
